@@ -1,0 +1,41 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <cuprobe/result.hpp>
+#include <cuprobe/version.hpp>
+
+namespace cuprobe {
+
+/// What cuprobe knows of one compute capability.
+struct Architecture {
+  Capability capability;
+  std::optional<std::string> name;    ///< "Hopper".
+  std::optional<int> cores_per_sm;    ///< FP32 cores.
+  CudaVersion first_driver;           ///< The oldest driver that knows it.
+  std::vector<std::string> products;  ///< Names that parse_gpu() accepts.
+};
+
+/// Every known capability, oldest first.
+CUPROBE_API std::vector<Architecture> known_architectures();
+
+/// A GPU that somebody named.
+struct NamedGpu {
+  std::string label;  ///< The product ("H100"), or "sm_90" where a number was given.
+  Capability capability;
+};
+
+/// Reads "sm_90", "9.0", "90", "h100" or a name as nvidia-smi prints it, in any case and spacing.
+/// The error for an unknown or ambiguous name lists the candidates.
+CUPROBE_API Result<NamedGpu> parse_gpu(std::string_view text);
+
+/// Reads a CUDA version ("12.4") or a driver release ("550", "R550", "550.54.14").
+CUPROBE_API Result<CudaVersion> parse_driver(std::string_view text);
+
+/// The Linux driver release that brought a CUDA version: 550 for 12.4.
+CUPROBE_API std::optional<int> driver_release(CudaVersion version);
+
+}  // namespace cuprobe

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <cuprobe/doctor.hpp>
+#include <cuprobe/machine.hpp>
+#include <cuprobe/verdict.hpp>
+
+namespace cuprobe {
+
+/// The "schema" of every document.
+inline constexpr int kJsonSchema = 1;
+
+/// A whole `devices` document.
+CUPROBE_API std::string to_json(const Machine& machine);
+/// A whole `doctor` document.
+CUPROBE_API std::string to_json(const Diagnosis& diagnosis);
+/// One element of a `devices` document's "devices".
+CUPROBE_API std::string to_json(const Device& device);
+/// One element of a `scan` document's "files".
+CUPROBE_API std::string to_json(const Binary& binary);
+/// One element of a `check` document's "results", less the keys that name the file and the GPU.
+CUPROBE_API std::string to_json(const Assessment& assessment);
+
+/// Reads saved `devices` or `doctor` documents: one, or several gathered in one text, with or
+/// without the "node: " that pdsh and srun put before each line. UTF-8 or UTF-16, any line ends.
+CUPROBE_API Result<std::vector<Machine>> machines_from_json(std::string_view text);
+
+}  // namespace cuprobe

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <iosfwd>
+#include <optional>
+#include <string>
+#include <utility>
+
+#include <cuprobe/export.hpp>
+
+namespace cuprobe {
+
+/// What kind of thing went wrong.
+enum class ErrorCode {
+  invalid_argument,  ///< A name, version or index that means nothing.
+  unreadable,        ///< An input that is missing, forbidden or not a regular file.
+  damaged,           ///< An input that is cut short or corrupt.
+  over_limit,        ///< An input past a documented limit.
+  unavailable,       ///< The driver or the system could not answer.
+};
+
+/// Why a call has no answer.
+struct Error {
+  ErrorCode code = ErrorCode::invalid_argument;
+  std::string path;   ///< The input at fault; empty where there is none.
+  std::string cause;  ///< One line, with the byte offset where a file is damaged.
+};
+
+/// "path: cause", safe to print on a terminal.
+CUPROBE_API std::string to_string(const Error& error);
+CUPROBE_API std::ostream& operator<<(std::ostream& out, const Error& error);
+
+/// A value or an Error. Test it before using either.
+template <class T>
+class [[nodiscard]] Result {
+ public:
+  Result(T value) : value_(std::move(value)) {}
+  Result(Error error) : error_(std::move(error)) {}
+
+  explicit operator bool() const { return value_.has_value(); }
+  const T& operator*() const& { return *value_; }
+  T& operator*() & { return *value_; }
+  T operator*() && { return std::move(*value_); }
+  const T* operator->() const { return &*value_; }
+  T* operator->() { return &*value_; }
+  const Error& error() const { return error_; }
+
+ private:
+  std::optional<T> value_;
+  Error error_;
+};
+
+}  // namespace cuprobe
