@@ -1,0 +1,43 @@
+// What NVIDIA has released. A new GPU or CUDA version is one row in tables.cpp.
+#pragma once
+
+#include <optional>
+#include <string_view>
+
+#include <cuprobe/target.hpp>
+
+namespace cuprobe {
+
+struct ArchitectureRow {
+  Capability capability;
+  const char* name;  ///< Null where not known.
+  int cores_per_sm;  ///< 0 where not known.
+  CudaVersion first_driver;
+  bool tegra;                 ///< Promised no cubin compatibility with desktop parts.
+  std::string_view products;  ///< Separated by commas.
+};
+
+/// Null for a capability that is newer than the table.
+const ArchitectureRow* find_architecture(Capability capability);
+
+/// No older driver knows a GPU. For one that is not listed, the bound of its nearest generation.
+CudaVersion earliest_driver_for(Capability gpu);
+/// The last driver that NVIDIA lists for a GPU; empty while it is still supported.
+std::optional<CudaVersion> last_driver_for(Capability gpu);
+/// The oldest nvcc that builds a target.
+std::optional<CudaVersion> first_toolkit_for(const Target& target);
+/// The last major version of nvcc that builds it; empty while it is still supported.
+std::optional<int> last_toolkit_major_for(Capability capability);
+
+/// The oldest CUDA that knows a PTX version; empty where it is newer than the table.
+std::optional<CudaVersion> first_cuda_for(PtxVersion version);
+/// The toolkit that writes a PTX version; empty where several do.
+std::optional<CudaVersion> toolkit_that_writes(PtxVersion version);
+CudaVersion newest_known_cuda();
+/// Empty for a release outside the table.
+std::optional<CudaVersion> cuda_of_release(int release);
+
+constexpr CudaVersion kFirstCudaWithZstd{12, 4};
+constexpr CudaVersion kFirstCudaWithFamilies{12, 9};
+
+}  // namespace cuprobe

@@ -1,0 +1,42 @@
+// Where glibc's loader looks for a library, worked out without running it.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace cuprobe {
+
+/// A file that the loader would try, and what makes it try there.
+struct Candidate {
+  std::string path;
+  std::string via;  ///< "LD_LIBRARY_PATH", "RUNPATH" and so on.
+};
+
+/// The folders of an RPATH, RUNPATH or LD_LIBRARY_PATH, with `$ORIGIN` and its like filled in.
+std::vector<std::string> expand_search_path(std::string_view list, const std::string& origin);
+
+/// The parts of the search that do not depend on the file that asks.
+class SystemSearch {
+ public:
+  /// The system's own folders and cache are looked for below `root`.
+  explicit SystemSearch(std::string root = "");
+
+  /// The existing files named `name`, in the loader's order. `origin` is the program's folder.
+  std::vector<Candidate> candidates(const std::string& name,
+                                    const std::vector<std::string>& rpath = {},
+                                    const std::vector<std::string>& runpath = {},
+                                    const std::string& origin = ".") const;
+
+ private:
+  std::string root_;
+  std::string cache_;
+};
+
+#if defined(__aarch64__)
+inline constexpr std::string_view kProcessor = "aarch64";
+#else
+inline constexpr std::string_view kProcessor = "x86_64";
+#endif
+
+}  // namespace cuprobe

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <string>
+
+#include <cuprobe/log.hpp>
+
+#include "support/strings.hpp"
+
+namespace cuprobe::log {
+
+bool enabled(LogLevel level);
+void write(LogLevel level, const std::string& message);
+
+/// For a forked child, where another thread may have held the logger's lock at the fork.
+void divert(void (*sink)(LogLevel level, const std::string& message));
+
+template <class... Parts>
+void at(LogLevel level, const Parts&... parts) {
+  if (enabled(level)) write(level, cat(parts...));
+}
+template <class... Parts>
+void debug(const Parts&... parts) {
+  at(LogLevel::debug, parts...);
+}
+template <class... Parts>
+void info(const Parts&... parts) {
+  at(LogLevel::info, parts...);
+}
+template <class... Parts>
+void warning(const Parts&... parts) {
+  at(LogLevel::warning, parts...);
+}
+
+}  // namespace cuprobe::log

@@ -1,0 +1,62 @@
+#include "support/source.hpp"
+
+#include <cuprobe/text.hpp>
+
+#include "support/limits.hpp"
+#include "support/strings.hpp"
+
+namespace cuprobe {
+namespace {
+
+class Slice final : public Source {
+ public:
+  Slice(Source& whole, Range range) : whole_(whole), range_(range) {}
+
+  std::size_t read(std::uint64_t offset, char* out, std::size_t size) override {
+    if (offset >= range_.size) return 0;
+    return whole_.read(range_.offset + offset, out, std::min(size, range_.size - offset));
+  }
+  std::uint64_t size() override { return range_.size; }
+
+ private:
+  Source& whole_;
+  Range range_;
+};
+
+}  // namespace
+
+std::string_view name_at(std::string_view table, std::uint64_t offset) {
+  const std::string_view rest = clip(table, {offset, limits::kNameBytes});
+  return rest.substr(0, rest.find('\0'));
+}
+
+std::unique_ptr<Source> Source::slice(Range range) { return std::make_unique<Slice>(*this, range); }
+
+std::string Source::read_some(Range range) {
+  // Grows with what arrives, so a size that the file only claims allocates nothing.
+  std::string bytes;
+  while (bytes.size() < range.size && range.fits(UINT64_MAX)) {
+    const std::size_t have = bytes.size();
+    const std::size_t step = std::min(range.size - have, std::max(have, 64 * kKiB));
+    bytes.resize(have + step);
+    bytes.resize(have + read(range.offset + have, &bytes[have], step));
+    if (bytes.size() < have + step) break;
+  }
+  return bytes;
+}
+
+std::string Source::read_all(Range range, const char* what) {
+  if (range.size > limits::kTableBytes && range.fits(size())) {
+    fail(ErrorCode::over_limit, cat(what, " at offset ", hex(range.offset),
+                                    " is over the limit of ", format_bytes(limits::kTableBytes)));
+  }
+  std::string bytes = range.size > limits::kTableBytes ? std::string() : read_some(range);
+  if (bytes.size() < range.size) fail_damaged(range.offset, cat(what, " is cut short"));
+  return bytes;
+}
+
+std::size_t BufferSource::read(std::uint64_t offset, char* out, std::size_t size) {
+  return clip(bytes_, {offset, size}).copy(out, size);
+}
+
+}  // namespace cuprobe

@@ -1,0 +1,93 @@
+// The checked primitives under every parser.
+#pragma once
+
+#include <cstdint>
+#include <cstring>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "support/failure.hpp"
+
+namespace cuprobe {
+
+static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "fields are copied, not decoded");
+
+constexpr std::uint64_t kKiB = 1024;
+constexpr std::uint64_t kMiB = 1024 * kKiB;
+
+/// A run of bytes whose numbers come from a file, so nothing here may overflow.
+struct Range {
+  std::uint64_t offset = 0;
+  std::uint64_t size = 0;
+
+  bool holds(std::uint64_t at) const { return at >= offset && at - offset < size; }
+  bool fits(std::uint64_t total) const { return offset <= total && size <= total - offset; }
+};
+
+/// Copies a field or a header out of `bytes`, at any alignment.
+template <class T>
+T load(std::string_view bytes, std::uint64_t offset = 0) {
+  if (!Range{offset, sizeof(T)}.fits(bytes.size())) fail_damaged(offset, "a field is cut short");
+  T value;
+  std::memcpy(&value, bytes.data() + offset, sizeof(T));
+  return value;
+}
+
+/// The part of `range` that lies within `bytes`.
+inline std::string_view clip(std::string_view bytes, Range range) {
+  return range.offset < bytes.size() ? bytes.substr(range.offset, range.size) : std::string_view();
+}
+
+/// The NUL-terminated name at `offset`, cut to a length that no real name reaches.
+std::string_view name_at(std::string_view table, std::uint64_t offset);
+
+/// Bytes that can be read at an offset: a file, a buffer, a process's memory or a stream.
+class Source {
+ public:
+  Source() = default;
+  Source(const Source&) = delete;
+  Source& operator=(const Source&) = delete;
+  virtual ~Source() = default;
+
+  /// Fills `out`; fewer than `size` bytes means the end.
+  virtual std::size_t read(std::uint64_t offset, char* out, std::size_t size) = 0;
+  /// On a stream this reads to the end, so parsers ask late.
+  virtual std::uint64_t size() = 0;
+  /// A part of this source, with offsets of its own.
+  virtual std::unique_ptr<Source> slice(Range range);
+  /// Says what will be read again later. Only a stream cares.
+  virtual void keep(Range /*range*/) {}
+  virtual void keep_around(std::string_view /*marker*/, std::uint64_t /*from*/) {}
+
+  /// Up to `range.size` bytes.
+  std::string read_some(Range range);
+  /// All of `range`, or a failure that names `what`.
+  std::string read_all(Range range, const char* what);
+
+  template <class T>
+  T read_value(std::uint64_t offset, const char* what) {
+    return load<T>(read_all({offset, sizeof(T)}, what));
+  }
+
+  template <class T>
+  std::vector<T> read_array(Range range, const char* what) {
+    const std::string bytes = read_all(range, what);
+    std::vector<T> values(bytes.size() / sizeof(T));
+    if (!values.empty()) std::memcpy(values.data(), bytes.data(), values.size() * sizeof(T));
+    return values;
+  }
+};
+
+class BufferSource final : public Source {
+ public:
+  explicit BufferSource(std::string_view bytes) : bytes_(bytes) {}
+  std::size_t read(std::uint64_t offset, char* out, std::size_t size) override;
+  std::uint64_t size() override { return bytes_.size(); }
+
+ private:
+  std::string_view bytes_;
+};
+
+}  // namespace cuprobe

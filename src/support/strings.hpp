@@ -1,0 +1,91 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <type_traits>
+#include <vector>
+
+namespace cuprobe {
+
+template <class T>
+void append(std::string& out, const T& part) {
+  if constexpr (std::is_same_v<T, char> || std::is_convertible_v<const T&, std::string_view>) {
+    out += part;
+  } else if constexpr (std::is_integral_v<T>) {
+    out += std::to_string(part);
+  } else {
+    out += to_string(part);
+  }
+}
+
+/// Joins text, integers and anything with a to_string(). Unlike a stream, it ignores the locale.
+template <class... Parts>
+std::string cat(const Parts&... parts) {
+  std::string out;
+  (append(out, parts), ...);
+  return out;
+}
+
+template <class Range>
+std::string join(const Range& parts, std::string_view separator = ", ") {
+  std::string out;
+  std::string_view before;
+  for (const auto& part : parts) {
+    out += before;
+    append(out, part);
+    before = separator;
+  }
+  return out;
+}
+
+inline bool starts_with(std::string_view text, std::string_view prefix) {
+  return text.substr(0, prefix.size()) == prefix;
+}
+inline bool ends_with(std::string_view text, std::string_view suffix) {
+  return text.size() >= suffix.size() && text.substr(text.size() - suffix.size()) == suffix;
+}
+inline bool contains(std::string_view text, std::string_view part) {
+  return text.find(part) != std::string_view::npos;
+}
+inline bool is_digit(char c) { return c >= '0' && c <= '9'; }
+inline bool is_letter(char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z'); }
+
+/// Removes `prefix` from `text` where it is there.
+bool consume(std::string_view& text, std::string_view prefix);
+/// Removes the leading decimal digits from `text`. Empty for none, or more than nine.
+std::optional<int> consume_number(std::string_view& text);
+/// The value of a text that is nothing but decimal digits.
+std::optional<int> parse_number(std::string_view text);
+
+/// Removes a leading "12.4" from `text`.
+template <class Version>
+std::optional<Version> consume_version(std::string_view& text) {
+  const auto first = consume_number(text);
+  const auto second = first && consume(text, ".") ? consume_number(text) : std::nullopt;
+  if (!second) return std::nullopt;
+  return Version{*first, *second};
+}
+
+std::string_view trim(std::string_view text);
+std::string lower(std::string_view text);
+/// Keeps empty pieces, so that joining them gives the text back.
+std::vector<std::string_view> split(std::string_view text, char separator);
+std::string_view file_name(std::string_view path);
+/// "." for a path without one.
+std::string folder_of(std::string_view path);
+/// A path that is relative to the folder of `file`, unless it is absolute.
+std::string path_beside(std::string_view file, std::string_view path);
+/// "0x1f40".
+std::string hex(std::uint64_t value);
+/// The two digits of one byte.
+std::string hex_byte(char byte);
+/// "1 unit", "2 units".
+std::string count_of(std::size_t count, std::string_view noun);
+/// Drops a byte order mark and converts UTF-16.
+std::string to_utf8(std::string_view bytes);
+
+}  // namespace cuprobe
