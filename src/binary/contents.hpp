@@ -1,0 +1,35 @@
+// What the payload of one image says.
+#pragma once
+
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include <cuprobe/binary.hpp>
+
+#include "support/strings.hpp"
+
+namespace cuprobe {
+
+struct Contents {
+  bool has_code = false;
+  bool relocatable = false;
+  std::optional<CudaVersion> toolkit;
+  std::optional<int> toolkit_major;
+  std::vector<Kernel> kernels;
+};
+
+/// The empty tag objects that merely including Thrust, CUB or libcu++ puts into device memory.
+/// They would make a unit of every host-only `.cu` file that does.
+inline bool is_header_placeholder(std::string_view variable) {
+  return contains(variable, "_INTERNAL_") &&
+         (contains(variable, "4cuda") || contains(variable, "6thrust") ||
+          contains(variable, "3cub") || contains(variable, "4cute"));
+}
+
+/// Old toolkits give every translation unit weak stand-ins for cudaMalloc and its like.
+inline bool is_runtime_stand_in(std::string_view function, bool weak) {
+  return weak && starts_with(function, "cuda");
+}
+
+}  // namespace cuprobe

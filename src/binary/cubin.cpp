@@ -1,0 +1,160 @@
+#include "binary/cubin.hpp"
+
+#include "arch/spelling.hpp"
+#include "support/elf.hpp"
+#include "support/lists.hpp"
+
+namespace cuprobe {
+namespace {
+
+constexpr Elf64_Half kMachineCuda = 190;
+/// The layout of e_flags and e_version changed with this ABI version, in CUDA 12.8 and 13.
+constexpr int kNewAbi = 8;
+constexpr unsigned char kEntryFlag = 0x10;
+
+std::string_view after(std::string_view text, std::string_view marker) {
+  const auto at = text.find(marker);
+  return at == std::string_view::npos ? std::string_view() : text.substr(at + marker.size());
+}
+
+Contents read_header(std::string_view bytes) {
+  const auto header = load<Elf64_Ehdr>(bytes);
+  Contents contents;
+  contents.relocatable = header.e_type == ET_REL;
+  if (header.e_ident[EI_ABIVERSION] >= kNewAbi) {
+    std::string_view release = after(bytes, "Cuda compilation tools, release ");
+    contents.toolkit = consume_version<CudaVersion>(release);
+    // The notes may lie past a prefix, but their names come first.
+    const std::string_view names = bytes.substr(0, 512);
+    if (contains(names, ".note.nv.cuver")) contents.toolkit_major = 12;
+    if (contains(names, ".note.nv.cuinfo")) contents.toolkit_major = 13;
+  } else if (header.e_version >= 50 && header.e_version < 130) {
+    const auto number = static_cast<int>(header.e_version);
+    contents.toolkit = CudaVersion{number / 10, number % 10};
+  }
+  if (contents.toolkit) contents.toolkit_major = contents.toolkit->major;
+  return contents;
+}
+
+/// Bank 0 holds a kernel's parameters, not the user's variables.
+bool holds_variables(std::string_view section) {
+  return starts_with(section, ".nv.global") ||
+         (starts_with(section, ".nv.constant") && !starts_with(section, ".nv.constant0"));
+}
+
+Elf read_cubin_sections(Source& source) {
+  Elf elf;
+  elf.header = source.read_value<Elf64_Ehdr>(0, "the ELF header");
+  if (!Range{elf.header.e_phoff, elf.header.e_phnum * sizeof(Elf64_Phdr)}.fits(source.size())) {
+    fail_damaged(elf.header.e_phoff, "the program header table is cut short");
+  }
+  read_sections(source, elf);
+  if (elf.sections.empty()) fail_damaged(offsetof(Elf64_Ehdr, e_shoff), "it has no sections");
+  return elf;
+}
+
+std::string_view bytes_of(std::string_view cubin, const Elf64_Shdr& section) {
+  if (!range_of(section).fits(cubin.size())) {
+    fail_damaged(section.sh_offset, "a section is cut short");
+  }
+  return clip(cubin, range_of(section));
+}
+
+/// Attribute 9 of `.nv.compat`, a run of records {u8 format, u8 attribute, u16 value}.
+bool says_architecture_specific(std::string_view records) {
+  constexpr char kFormatWithData = 4;
+  for (std::size_t at = 0; at + 4 <= records.size();) {
+    const auto value = load<std::uint16_t>(records, at + 2);
+    if (records[at + 1] == 9) return value == 1;
+    at += 4 + (records[at] == kFormatWithData ? value : 0);
+  }
+  return false;
+}
+
+}  // namespace
+
+bool is_cubin(std::string_view head) {
+  constexpr std::size_t kMachineAt = offsetof(Elf64_Ehdr, e_machine);
+  return is_elf64(head) && head.size() >= kMachineAt + sizeof(Elf64_Half) &&
+         load<Elf64_Half>(head, kMachineAt) == kMachineCuda;
+}
+
+Contents read_cubin(std::string_view bytes) {
+  Contents contents = read_header(bytes);
+  BufferSource source(bytes);
+  const Elf elf = read_cubin_sections(source);
+  const auto* table =
+      find_first(elf.sections, [](const Elf64_Shdr& s) { return s.sh_type == SHT_SYMTAB; });
+  if (table == nullptr) return contents;
+  if (table->sh_link >= elf.sections.size()) {
+    fail_damaged(table->sh_offset, "its symbols have no names");
+  }
+  const std::string_view symbols = bytes_of(bytes, *table);
+  const std::string_view names = bytes_of(bytes, elf.sections[table->sh_link]);
+
+  // Symbols can share one long name; a real cubin's names cannot outgrow it.
+  std::size_t name_bytes = 0;
+  for (std::size_t at = 0; at + sizeof(Elf64_Sym) <= symbols.size(); at += sizeof(Elf64_Sym)) {
+    const auto symbol = load<Elf64_Sym>(symbols, at);
+    const int type = ELF64_ST_TYPE(symbol.st_info);
+    if (symbol.st_shndx == SHN_UNDEF || type == STT_SECTION || type == STT_NOTYPE) continue;
+    const std::string_view name = name_at(names, symbol.st_name);
+    if (type == STT_FUNC) {
+      contents.has_code |= !is_runtime_stand_in(name, ELF64_ST_BIND(symbol.st_info) == STB_WEAK);
+      if ((symbol.st_other & kEntryFlag) == 0) continue;
+      name_bytes += name.size();
+      if (name_bytes > bytes.size()) fail_damaged(table->sh_offset, "its kernels' names overlap");
+      contents.kernels.push_back({std::string(name), symbol.st_size});
+    } else if (!is_header_placeholder(name)) {
+      contents.has_code |= symbol.st_shndx == SHN_COMMON ||
+                           (symbol.st_shndx < elf.sections.size() &&
+                            holds_variables(elf.name_of(elf.sections[symbol.st_shndx])));
+    }
+  }
+  return contents;
+}
+
+Contents glance_at_cubin(std::string_view prefix) {
+  Contents contents = read_header(prefix);
+  contents.has_code = true;
+  // The section names come first, and every function has a section ".text.NAME".
+  constexpr std::string_view kText("\0.text.", 7);
+  constexpr std::size_t kEnough = 4;
+  for (auto rest = after(prefix, kText); !rest.empty() && contents.kernels.size() < kEnough;
+       rest = after(rest, kText)) {
+    const std::string_view name = name_at(rest, 0);
+    const bool is_helper = starts_with(name, "__") || contains(name, "$");
+    const bool is_new = !any(contents.kernels, [&](const Kernel& k) { return k.name == name; });
+    if (name.size() < rest.size() && !is_helper && is_new) {
+      contents.kernels.push_back({std::string(name), 0});
+    }
+  }
+  return contents;
+}
+
+Target target_of_cubin(Source& source) {
+  const Elf elf = read_cubin_sections(source);
+  const auto section = [&](std::string_view name) {
+    const Elf64_Shdr* header = elf.find_section(name);
+    return header != nullptr ? source.read_all(range_of(*header), "a section") : std::string();
+  };
+  const Elf64_Word flags = elf.header.e_flags;
+  const bool new_abi = elf.header.e_ident[EI_ABIVERSION] >= kNewAbi;
+  const auto number = static_cast<int>((new_abi ? flags >> 8 : flags) & 0xFF);
+  if (number < 10) fail_damaged(offsetof(Elf64_Ehdr, e_flags), "it names no architecture");
+  Target target{ImageKind::cubin, capability_from_number(number), Suffix::none};
+
+  // In the old ABI, the same bit means something else before sm_90.
+  const bool flagged = new_abi ? (flags & 0x8) != 0 : (flags & 0x800) != 0 && number == 90;
+  // Only the recorded command line shows an `f`.
+  const std::string tools = section(".note.nv.tkinfo");
+  std::string_view option = after(tools, "-arch sm_");
+  if (flagged || says_architecture_specific(section(".nv.compat"))) {
+    target.suffix = Suffix::architecture;
+  } else if (const auto named = consume_target(option, ImageKind::cubin)) {
+    target.suffix = named->suffix;
+  }
+  return target;
+}
+
+}  // namespace cuprobe

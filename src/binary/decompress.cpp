@@ -1,0 +1,54 @@
+#include "binary/decompress.hpp"
+
+#include <lz4.h>
+#include <zstd.h>
+
+namespace cuprobe {
+
+ZSTD_DCtx* Decompressor::zstd() {
+  if (!zstd_) {
+    zstd_.reset(ZSTD_createDCtx(), ZSTD_freeDCtx);
+    if (!zstd_) throw std::bad_alloc();
+    // An image is one frame whose window may be all of it: allow limits::kImageBytes.
+    ZSTD_DCtx_setParameter(zstd_.get(), ZSTD_d_windowLogMax, 30);
+  }
+  return zstd_.get();
+}
+
+std::optional<std::string_view> Decompressor::expand(Compression compression,
+                                                     std::string_view payload, std::size_t size) {
+  if (compression == Compression::none) return payload;
+  char* out = output_.reserve(size);
+  const bool whole =
+      compression == Compression::zstd
+          ? ZSTD_decompressDCtx(zstd(), out, size, payload.data(), payload.size()) == size
+          : LZ4_decompress_safe(payload.data(), out, static_cast<int>(payload.size()),
+                                static_cast<int>(size)) == static_cast<int>(size);
+  return whole ? std::optional(std::string_view(out, size)) : std::nullopt;
+}
+
+std::optional<std::string_view> Decompressor::expand_prefix(Compression compression,
+                                                            std::string_view payload,
+                                                            std::size_t size) {
+  if (compression == Compression::none) return payload.substr(0, size);
+  char* out = output_.reserve(size);
+  bool whole = false;
+  if (compression == Compression::zstd) {
+    ZSTD_DCtx_reset(zstd(), ZSTD_reset_session_only);
+    ZSTD_inBuffer input{payload.data(), payload.size(), 0};
+    ZSTD_outBuffer output{out, size, 0};
+    whole = ZSTD_isError(ZSTD_decompressStream(zstd(), &output, &input)) == 0 && output.pos == size;
+  } else {
+    const auto wanted = static_cast<int>(size);
+    whole = LZ4_decompress_safe_partial(payload.data(), out, static_cast<int>(payload.size()),
+                                        wanted, wanted) == wanted;
+  }
+  return whole ? std::optional(std::string_view(out, size)) : std::nullopt;
+}
+
+bool Decompressor::zstd_header_agrees(std::string_view payload, std::uint64_t size) {
+  const auto stated = ZSTD_getFrameContentSize(payload.data(), payload.size());
+  return stated == size || stated == ZSTD_CONTENTSIZE_UNKNOWN;
+}
+
+}  // namespace cuprobe

@@ -1,0 +1,35 @@
+// The headers of a fatbinary. docs/fatbin-format.md describes the format.
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+#include <cuprobe/binary.hpp>
+
+#include "support/source.hpp"
+
+namespace cuprobe {
+
+/// The magic number, version 1 and a header size of 16. The magic alone also occurs by chance.
+constexpr std::string_view kContainerMarker("\x50\xED\x55\xBA\x01\x00\x10\x00", 8);
+constexpr std::size_t kContainerHeaderBytes = 16;
+constexpr std::size_t kEntryHeaderBytes = 64;
+
+/// One image, as far as its header tells.
+struct Entry {
+  Image image;
+  Range payload;  ///< Without padding, where it is compressed.
+  std::uint64_t end = 0;
+  Range options;  ///< The compiler's options, for PTX.
+  bool debug = false;
+  bool readable = false;  ///< A cubin or PTX that is stored in a way we know.
+  bool new_cubin_abi = false;
+};
+
+/// Whether `bytes` could hardly be anything but the start of an entry.
+bool looks_like_entry(std::string_view bytes);
+
+/// Checks and decodes the header at `offset`, in a container that stops at `container_end`.
+Entry read_entry(std::string_view bytes, std::uint64_t offset, std::uint64_t container_end);
+
+}  // namespace cuprobe

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <cstdint>
+#include <unordered_map>
+
+#include <cuprobe/inspect.hpp>
+
+#include "binary/contents.hpp"
+#include "binary/decompress.hpp"
+#include "binary/fatbin.hpp"
+
+namespace cuprobe {
+
+/// A container, with what its bytes tell of its role.
+struct FoundContainer {
+  Container container;
+  std::uint64_t padded_end = 0;  ///< Past the zeros that follow it.
+  bool looks_relocatable = false;
+  bool names_device_runtime = false;
+};
+
+enum class Depth {
+  /// Small images, which may be empty, and the start of one large image of each kind of container.
+  sample,
+  /// Also the start of one image of every container, to tell which are relocatable.
+  every_container,
+  every_image,
+};
+
+inline Depth depth_for(const InspectOptions& options, Depth usual = Depth::sample) {
+  return options.decode_all ? Depth::every_image : usual;
+}
+
+/// Decides which payloads are worth decoding, and decodes them.
+class ImageReader {
+ public:
+  ImageReader(Window& window, Depth depth) : window_(window), depth_(depth) {}
+
+  /// Adds an entry's image to its container. Reads nothing before the end of the entry's header.
+  void add(Entry entry, FoundContainer& found);
+
+ private:
+  Contents decode(const Entry& entry, bool whole, FoundContainer& found);
+  void check_start(const Entry& entry);
+
+  Window& window_;
+  Depth depth_;
+  Decompressor decompressor_;
+  /// By a hash of a container's targets: containers that share them share their verdict.
+  std::unordered_map<std::uint64_t, std::size_t> seen_;
+  std::size_t glances_ = 0;
+};
+
+/// Copies what a payload says into its image and container.
+void record(Contents contents, bool keep_kernels, Image& image, Container& container);
+
+}  // namespace cuprobe

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <optional>
+#include <string_view>
+
+#include "binary/contents.hpp"
+
+namespace cuprobe {
+
+/// Whether UTF-8 `head` starts as PTX does. Empty while it has shown only comments and space.
+std::optional<bool> starts_as_ptx(std::string_view head);
+
+struct PtxModule {
+  std::optional<PtxVersion> version;
+  std::optional<Target> target;
+  bool complete = false;  ///< It does not stop in the middle of a statement or a function.
+  Contents contents;
+};
+
+/// Reads the top-level declarations of a whole module, or of its start.
+PtxModule read_ptx(std::string_view text);
+
+}  // namespace cuprobe

@@ -1,0 +1,150 @@
+#include "binary/cubin.hpp"
+#include "binary/fatbin.hpp"
+#include "binary/formats.hpp"
+#include "binary/ptx.hpp"
+#include "support/elf.hpp"
+#include "support/limits.hpp"
+#include "support/lists.hpp"
+#include "support/names.hpp"
+#include "support/stream_source.hpp"
+
+namespace cuprobe {
+namespace {
+
+using namespace std::string_view_literals;
+
+struct Signature {
+  std::size_t offset;
+  std::string_view bytes;
+  Format format;
+};
+
+constexpr Signature kSignatures[] = {
+    {0, kContainerMarker.substr(0, 4), Format::fatbin},
+    {0, "!<arch>\n", Format::archive},
+    {0, "!<thin>\n", Format::thin_archive},
+    {0, "PK\x03\x04", Format::zip},
+    {257, "ustar\0"sv, Format::tar},
+    {257, "ustar  \0"sv, Format::tar},
+    {0, "\x1F\x8B\x08", Format::compressed},
+    {0, "\xFD\x37zXZ\0"sv, Format::compressed},
+    {0, "\x28\xB5\x2F\xFD", Format::compressed},
+    {4, "1AY&SY", Format::compressed},
+};
+
+/// Packages that nothing here opens, and that would otherwise pass for having no device code.
+constexpr std::pair<std::string_view, const char*> kOtherPackages[] = {
+    {"\xED\xAB\xEE\xDB", "an RPM package"}, {"7z\xBC\xAF\x27\x1C", "a 7z archive"},
+    {"hsqs", "a SquashFS image"},           {"Rar!\x1A\x07", "a RAR archive"},
+    {"\x04\x22\x4D\x18", "an LZ4 stream"},
+};
+
+bool is_windows(std::string_view head) {
+  constexpr std::size_t kHeaderPointerAt = 0x3C;
+  return starts_with(head, "MZ") && head.size() >= kHeaderPointerAt + 4 &&
+         clip(head, {load<std::uint32_t>(head, kHeaderPointerAt), 4}) == "PE\0\0"sv;
+}
+
+/// Enough of the start to recognise the format: more only while it could be PTX's comments.
+std::string read_head(Source& source) {
+  for (std::uint64_t size = 4 * kKiB;; size *= 16) {
+    std::string head = source.read_some({0, size});
+    const bool more = head.size() == size && size < StreamSource::kHeadBytes;
+    if (!more || starts_as_ptx(to_utf8(head)).has_value()) return head;
+  }
+}
+
+void refuse_cut_magic(std::string_view head) {
+  for (const std::string_view magic : {"\177ELF\2\1"sv, kContainerMarker, "!<arch>\n"sv}) {
+    if (head.size() >= 2 && head.size() < magic.size() && starts_with(magic, head)) {
+      fail_damaged(head.size(), "the file is cut short within its header");
+    }
+  }
+}
+
+void leave_packed(Source& /*source*/, const ReadContext& /*context*/, Binary& binary) {
+  binary.unknown = "a package or a compressed file, which has to be unpacked first";
+}
+
+using Reader = void (*)(Source&, const ReadContext&, Binary&);
+constexpr std::pair<Format, Reader> kReaders[] = {
+    {Format::elf, read_host_elf},       {Format::object, read_host_elf},
+    {Format::archive, read_archive},    {Format::thin_archive, read_archive},
+    {Format::fatbin, read_raw_fatbin},  {Format::cubin, read_raw_cubin},
+    {Format::ptx, read_raw_ptx},        {Format::windows, read_windows},
+    {Format::zip, leave_packed},        {Format::tar, leave_packed},
+    {Format::compressed, leave_packed}, {Format::other, read_anything},
+};
+
+/// What only the file as a whole can tell.
+void complete(Binary& binary) {
+  const bool linked = any(binary.containers, [](const auto& c) { return c.role == Role::linked; });
+  std::optional<int> newest_toolkit;
+  std::vector<Target> targets;
+  for (const Container& container : binary.containers) {
+    for (const Image& image : container.images) {
+      newest_toolkit = std::max(newest_toolkit, image.toolkit_major);
+      insert_sorted(targets, image.target);
+      if (targets.size() > limits::kDistinctTargets) {
+        fail(ErrorCode::over_limit,
+             cat("over the limit of ", limits::kDistinctTargets, " targets"));
+      }
+    }
+  }
+  for (Container& container : binary.containers) {
+    // In libcudadevrt.a itself, the device runtime is the code that was asked about.
+    if (container.role == Role::device_runtime && !linked) container.role = Role::relocatable;
+    for (Image& image : container.images) {
+      if (image.target.kind == ImageKind::cubin && !image.toolkit_major) {
+        image.toolkit_major = newest_toolkit;
+      }
+    }
+  }
+}
+
+}  // namespace
+
+Format identify(std::string_view head) {
+  if (is_cubin(head)) return Format::cubin;
+  if (is_elf64(head)) {
+    return clip(head, {offsetof(Elf64_Ehdr, e_type), 2}) == "\1\0"sv ? Format::object : Format::elf;
+  }
+  for (const Signature& signature : kSignatures) {
+    const bool matches = clip(head, {signature.offset, signature.bytes.size()}) == signature.bytes;
+    if (matches) return signature.format;
+  }
+  if (is_windows(head)) return Format::windows;
+  return starts_as_ptx(to_utf8(head)).value_or(false) ? Format::ptx : Format::other;
+}
+
+Binary read_binary(Source& source, const ReadContext& context) {
+  const std::string head = read_head(source);
+  refuse_cut_magic(head);
+  Binary binary;
+  binary.format = identify(head);
+  const auto* package =
+      find_first(kOtherPackages, [&](const auto& row) { return starts_with(head, row.first); });
+  if (package != nullptr && binary.format == Format::other) {
+    binary.unknown = cat(package->second, ", which has to be unpacked first");
+    return binary;
+  }
+  const auto reads_it = [&](const auto& row) { return row.first == binary.format; };
+  find_first(kReaders, reads_it)->second(source, context, binary);
+  if (context.archive_depth == 0) complete(binary);
+  return binary;
+}
+
+const char* to_string(Compression compression) {
+  return name_of(compression, "none", "lz4", "zstd");
+}
+
+const char* to_string(Role role) {
+  return name_of(role, "registered", "linked", "relocatable", "device_runtime", "loose", "bare");
+}
+
+const char* to_string(Format format) {
+  return name_of(format, "elf", "object", "archive", "thin_archive", "fatbin", "cubin", "ptx",
+                 "windows", "zip", "tar", "compressed", "other");
+}
+
+}  // namespace cuprobe

@@ -1,0 +1,52 @@
+#include "binary/wrappers.hpp"
+
+#include "support/lists.hpp"
+
+namespace cuprobe {
+
+void find_wrappers(Source& source, Range range, std::vector<Wrapper>& wrappers) {
+  struct Layout {
+    std::uint32_t magic;
+    std::uint32_t version;
+    std::uint64_t pointer;
+  };
+  Window window(source);
+  std::uint64_t next = range.offset;
+  while (const auto offset = window.find(kWrapperMarker, next, range.offset + range.size)) {
+    next = *offset + kWrapperMarker.size();
+    const std::string_view bytes = window.peek(*offset, sizeof(Layout));
+    if (bytes.size() < sizeof(Layout)) break;
+    const auto wrapper = load<Layout>(bytes);
+    if (wrapper.version != 1 && wrapper.version != 2) continue;
+    wrappers.push_back(
+        {wrapper.version == 2, *offset + offsetof(Layout, pointer), wrapper.pointer, {}});
+    check_counts(wrappers.size(), 0);
+  }
+}
+
+void settle_roles(const std::vector<Wrapper>& wrappers, Finds& finds, Binary& binary) {
+  const auto container_of = [&](const Wrapper& wrapper) {
+    return wrapper.container ? finds.at(*wrapper.container) : nullptr;
+  };
+  const bool has_link =
+      any(wrappers, [&](const Wrapper& w) { return w.is_link && container_of(w) != nullptr; });
+  for (const Wrapper& wrapper : wrappers) {
+    FoundContainer* found = container_of(wrapper);
+    if (found == nullptr) continue;
+    Role& role = found->container.role;
+    if (wrapper.is_link) {
+      role = Role::linked;
+    } else if (role == Role::loose) {  // No section says what it is, so go by its content.
+      role = has_link && found->looks_relocatable ? Role::relocatable : Role::registered;
+    }
+  }
+  const bool lost_link =
+      any(wrappers, [&](const Wrapper& w) { return w.is_link && container_of(w) == nullptr; });
+  binary.containers = finds.take_containers();
+  const auto is_relocatable = [](const Container& c) { return c.role == Role::relocatable; };
+  if (lost_link && any(binary.containers, is_relocatable)) {
+    binary.unknown = "the result of its device link cannot be found";
+  }
+}
+
+}  // namespace cuprobe

@@ -1,0 +1,28 @@
+// A wrapper is what the host code hands to the runtime: a pointer to one container.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include <cuprobe/binary.hpp>
+
+#include "binary/search.hpp"
+
+namespace cuprobe {
+
+constexpr std::string_view kWrapperMarker = "\xB1\x43\x62\x46";
+
+struct Wrapper {
+  bool is_link = false;                    ///< Of a device link, not of a translation unit.
+  std::uint64_t pointer_offset = 0;        ///< Where in the file its pointer is.
+  std::uint64_t pointer = 0;               ///< Zero where only a relocation holds the value.
+  std::optional<std::uint64_t> container;  ///< The file offset that the pointer leads to.
+};
+
+/// Adds the wrappers within `range`, in the order of their offsets.
+void find_wrappers(Source& source, Range range, std::vector<Wrapper>& wrappers);
+
+/// Marks the containers that wrappers lead to, and moves all containers into `binary`.
+void settle_roles(const std::vector<Wrapper>& wrappers, Finds& finds, Binary& binary);
+
+}  // namespace cuprobe

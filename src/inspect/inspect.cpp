@@ -1,0 +1,107 @@
+// Joins the readers to the places where bytes come from.
+#include <cuprobe/inspect.hpp>
+
+#include "binary/formats.hpp"
+#include "platform/files.hpp"
+#include "platform/modules.hpp"
+#include "support/elf.hpp"
+#include "support/lists.hpp"
+#include "support/log.hpp"
+#include "support/stream_source.hpp"
+
+namespace cuprobe {
+namespace {
+
+Binary read_named(Source& source, const std::string& name, const ReadContext& context) {
+  Binary binary = read_binary(source, context);
+  binary.path = name;
+  log::debug("read ", name, " (", binary.format,
+             "): ", count_of(binary.containers.size(), "container"));
+  return binary;
+}
+
+/// Empty for a mapped file that is data, not a module.
+std::optional<Binary> read_module(int pid, const Module& module, const InspectOptions& options) {
+  ReadContext context;
+  context.options = options;
+  std::unique_ptr<Source> source = open_module_file(pid, module);
+  if (!source) {
+    log::debug("the file of ", module.path, " is gone or forbidden, so reading its memory");
+    source = open_module_memory(pid, module);
+    context.loaded_at = module.mappings.front().addresses.offset;
+  }
+  if (!starts_with(source->read_some({0, kElfMagic.size()}), kElfMagic)) return std::nullopt;
+  return read_named(*source, module.path, context);
+}
+
+Result<Binary> inspect_address(std::uint64_t address, const InspectOptions& options) {
+  const auto modules = guarded("", [] { return loaded_modules(0); });
+  if (!modules) return modules.error();
+  const Module* module = find_first(*modules, [&](const Module& m) {
+    return any(m.mappings, [&](const Mapping& part) { return part.addresses.holds(address); });
+  });
+  return guarded(module != nullptr ? module->path : "", [&] {
+    auto binary = module != nullptr ? read_module(0, *module, options) : std::nullopt;
+    if (!binary) fail(ErrorCode::invalid_argument, "no loaded module holds " + hex(address));
+    return std::move(*binary);
+  });
+}
+
+}  // namespace
+
+Result<Binary> inspect_file(const std::string& path, const InspectOptions& options) {
+  return guarded(path, [&] {
+    FileSource file(path);
+    ReadContext context;
+    context.options = options;
+    context.open_beside = [&](const std::string& member) {
+      return std::make_unique<FileSource>(path_beside(path, member));
+    };
+    return read_named(file, path, context);
+  });
+}
+
+Result<Binary> inspect_buffer(const void* data, std::size_t size, const std::string& name,
+                              const InspectOptions& options) {
+  return guarded(name, [&] {
+    if (data == nullptr && size != 0) fail(ErrorCode::invalid_argument, "the buffer is null");
+    BufferSource buffer({static_cast<const char*>(data), size});
+    return read_named(buffer, name, {options, {}, {}, 0});
+  });
+}
+
+Result<Binary> inspect_stream(const StreamReader& read, const std::string& name,
+                              const InspectOptions& options) {
+  return guarded(name, [&] {
+    if (!read) fail(ErrorCode::invalid_argument, "the reader is empty");
+    StreamSource stream(std::cref(read));
+    return read_named(stream, name, {options, {}, {}, 0});
+  });
+}
+
+Result<Binary> inspect_self(const InspectOptions& options) {
+  return inspect_address(executable_address(), options);
+}
+
+Result<Binary> inspect_module(const void* address, const InspectOptions& options) {
+  return inspect_address(module_address(address), options);
+}
+
+Result<std::vector<Result<Binary>>> inspect_process(int pid, const InspectOptions& options) {
+  return guarded(cat("pid ", pid), [&] {
+    const std::vector<Module> modules = loaded_modules(pid);
+    if (modules.empty()) fail(ErrorCode::unreadable, "it has no modules: it may have exited");
+    std::vector<Result<Binary>> results;
+    for (const Module& module : modules) {
+      auto read = guarded(module.path, [&] { return read_module(pid, module, options); });
+      if (!read) {
+        results.emplace_back(read.error());
+      } else if (std::optional<Binary>& binary = *read) {
+        results.emplace_back(std::move(*binary));
+      }
+    }
+    return results;
+  });
+}
+
+}  // namespace cuprobe
