@@ -1,0 +1,20 @@
+// Every driver call that cuprobe makes: member, exported symbol, whether a driver is useless without
+// it, and parameters. dlsym does not see cuda.h's renaming, so each symbol is spelled with its
+// version. abi_check.cpp compares each row with cuda.h.
+CUPROBE_CALL(init, cuInit, required, unsigned)
+CUPROBE_CALL(driver_version, cuDriverGetVersion, required, int*)
+CUPROBE_CALL(device_count, cuDeviceGetCount, required, int*)
+CUPROBE_CALL(device, cuDeviceGet, required, int*, int)
+CUPROBE_CALL(name, cuDeviceGetName, required, char*, int, int)
+CUPROBE_CALL(attribute, cuDeviceGetAttribute, required, int*, int, int)
+CUPROBE_CALL(total_memory, cuDeviceTotalMem_v2, required, std::size_t*, int)
+CUPROBE_CALL(card_uuid, cuDeviceGetUuid, optional, Uuid*, int)
+CUPROBE_CALL(instance_uuid, cuDeviceGetUuid_v2, optional, Uuid*, int)
+CUPROBE_CALL(pci_bus_id, cuDeviceGetPCIBusId, optional, char*, int, int)
+CUPROBE_CALL(can_access_peer, cuDeviceCanAccessPeer, optional, int*, int, int)
+CUPROBE_CALL(loading_mode, cuModuleGetLoadingMode, optional, int*)
+CUPROBE_CALL(context_device, cuCtxGetDevice, optional, int*)
+CUPROBE_CALL(retain_context, cuDevicePrimaryCtxRetain, optional, void**, int)
+CUPROBE_CALL(set_context, cuCtxSetCurrent, optional, void*)
+CUPROBE_CALL(load_module, cuModuleLoadData, optional, void**, const void*)
+CUPROBE_CALL(unload_module, cuModuleUnload, optional, void*)

@@ -1,0 +1,131 @@
+#include "driver/probe.hpp"
+
+#include "driver/device_record.hpp"
+#include "platform/child.hpp"
+#include "support/failure.hpp"
+#include "support/log.hpp"
+
+namespace cuprobe {
+namespace {
+
+struct Started {
+  Libcuda libcuda;
+  int count = 0;
+};
+
+Started start(const ProbeOptions& options) {
+  const std::lock_guard no_fork(fork_gate());
+  Started started{load_libcuda(options.driver_path)};
+  started.count = initialise(started.libcuda);
+  return started;
+}
+
+Result<Device> record_of(const Libcuda& libcuda, int index, int count,
+                         const ProbeOptions& options) {
+  return guarded("", [&] {
+    if (!libcuda.ready()) fail(ErrorCode::unavailable, libcuda.driver.reason);
+    if (index < 0 || index >= count) {
+      fail(ErrorCode::invalid_argument,
+           cat("there is no device ", index, ": the driver has ", count_of(count, "device")));
+    }
+    Device device = read_device(libcuda.api, index, count);
+    device.driver_version = libcuda.driver.version;
+    // Asked only now, because a runtime before 12.0 may initialise the driver.
+    if (int version = 0;
+        options.runtime != nullptr && options.runtime(&version) == 0 && version > 0) {
+      device.runtime_version = cuda_version_from_number(version);
+    }
+    return device;
+  });
+}
+
+/// The index of the calling thread's device. A handle need not equal its index.
+int current_index(Libcuda& libcuda, int count) {
+  const Api& api = libcuda.api;
+  if (!libcuda.ready() || api.context_device == nullptr) return 0;
+  int current = 0;
+  const int code = api.context_device(&current);
+  if (code == status::INVALID_CONTEXT || code == status::CONTEXT_IS_DESTROYED) return 0;
+  for (int index = 0; code == status::SUCCESS && index < count; ++index) {
+    if (int handle = 0; api.device(&handle, index) == status::SUCCESS && handle == current) {
+      return index;
+    }
+  }
+  libcuda.give_up("cuCtxGetDevice", code != status::SUCCESS ? code : status::INVALID_DEVICE);
+  return 0;
+}
+
+Machine read_range(const Libcuda& libcuda, int first, int end, int count,
+                   const ProbeOptions& options) {
+  Machine machine{libcuda.driver, {}};
+  if (!libcuda.ready()) return machine;
+  for (int index = first; index < end; ++index) {
+    if (auto device = record_of(libcuda, index, count, options)) {
+      machine.devices.push_back(std::move(*device));
+    } else {  // One card that has fallen off the bus must not hide the others.
+      log::warning(device.error().cause);
+      machine.driver.reason = device.error().cause;
+    }
+  }
+  if (machine.devices.empty()) machine.driver.state = DriverState::init_failed;
+  return machine;
+}
+
+}  // namespace
+
+int initialise(Libcuda& libcuda) {
+  if (!libcuda.ready()) return 0;
+  const Api& api = libcuda.api;
+  int count = 0;
+  if (const int code = api.init(0); code != status::SUCCESS) {
+    libcuda.give_up("cuInit", code);
+  } else if (const int counted = api.device_count(&count); counted != status::SUCCESS) {
+    libcuda.give_up("cuDeviceGetCount", counted);
+  } else if (count <= 0) {
+    libcuda.driver.state = DriverState::no_devices;
+    libcuda.driver.reason = "the driver reports no GPU";
+  }
+  if (!libcuda.ready()) return 0;
+  if (int mode = 0; api.loading_mode != nullptr && api.loading_mode(&mode) == status::SUCCESS) {
+    if (mode == kEagerLoading) libcuda.driver.module_loading = ModuleLoading::eager;
+    if (mode == kLazyLoading) libcuda.driver.module_loading = ModuleLoading::lazy;
+  }
+  log::info("the driver is ready, with ", count_of(count, "device"));
+  return count;
+}
+
+Machine read_machine(const Libcuda& libcuda, int count, const ProbeOptions& options) {
+  return read_range(libcuda, 0, count, count, options);
+}
+
+Machine probe_current(const ProbeOptions& options) {
+  auto [libcuda, count] = start(options);
+  const int index = current_index(libcuda, count);
+  return read_range(libcuda, index, index + 1, count, options);
+}
+
+Machine probe(const ProbeOptions& options) {
+  const auto [libcuda, count] = start(options);
+  return read_machine(libcuda, count, options);
+}
+
+Result<Device> query_device(int index, const ProbeOptions& options) {
+  const auto [libcuda, count] = start(options);
+  return record_of(libcuda, index, count, options);
+}
+
+Result<Device> current_device(const ProbeOptions& options) {
+  Machine machine = probe_current(options);
+  if (machine.devices.empty()) return Error{ErrorCode::unavailable, "", machine.driver.reason};
+  return std::move(machine.devices[0]);
+}
+
+Result<CudaVersion> driver_version(const ProbeOptions& options) {
+  const std::lock_guard no_fork(fork_gate());
+  const Libcuda libcuda = load_libcuda(options.driver_path);
+  if (libcuda.driver.version) return *libcuda.driver.version;
+  return Error{ErrorCode::unavailable, "",
+               libcuda.ready() ? "the driver does not give its version" : libcuda.driver.reason};
+}
+
+}  // namespace cuprobe

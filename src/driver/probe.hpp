@@ -1,0 +1,19 @@
+// The steps of a probe, for those who take them in a child process.
+#pragma once
+
+#include <cuprobe/probe.hpp>
+
+#include "driver/loader.hpp"
+
+namespace cuprobe {
+
+/// Calls `cuInit` where libcuda is ready so far. Returns the number of devices.
+int initialise(Libcuda& libcuda);
+
+/// The record of each of `count` devices.
+Machine read_machine(const Libcuda& libcuda, int count, const ProbeOptions& options);
+
+/// A machine with only the calling thread's device, or with none and the reason.
+Machine probe_current(const ProbeOptions& options);
+
+}  // namespace cuprobe
