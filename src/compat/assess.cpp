@@ -1,0 +1,170 @@
+#include "compat/assess.hpp"
+
+#include <cuprobe/text.hpp>
+
+#include "arch/tables.hpp"
+#include "compat/advice.hpp"
+#include "compat/general.hpp"
+#include "compat/reasons.hpp"
+#include "support/lists.hpp"
+#include "support/log.hpp"
+#include "support/names.hpp"
+
+namespace cuprobe {
+namespace {
+
+constexpr std::size_t kNamedKernels = 3;
+
+Verdict outcome_of(const Unit& unit) { return outcome_of(unit.choice.cause); }
+
+Verdict overall(const UnitCounts& units) {
+  const bool some_load = units.native + units.jit > 0;
+  if (units.fails > 0 && some_load) return Verdict::partial;
+  if (units.unknown > 0) return Verdict::unknown;
+  if (units.fails > 0) return Verdict::fails;
+  if (units.jit > 0) return Verdict::jit;
+  return some_load ? Verdict::native : Verdict::no_device_code;
+}
+
+/// The worst first; among equals, general code first.
+std::vector<const Unit*> worst_first(const std::vector<Unit>& units) {
+  std::vector<const Unit*> order;
+  for (const Verdict outcome : {Verdict::fails, Verdict::unknown, Verdict::jit, Verdict::native}) {
+    for (const bool general : {true, false}) {
+      for (const Unit& unit : units) {
+        if (unit.general == general && outcome_of(unit) == outcome) order.push_back(&unit);
+      }
+    }
+  }
+  return order;
+}
+
+std::vector<std::string> missing_kernels(const std::vector<const Unit*>& order) {
+  std::vector<std::string> names;
+  for (const Unit* unit : order) {
+    // Where general code fails, the kernels for other GPUs would only distract.
+    if (outcome_of(*unit) != Verdict::fails || unit->general != order[0]->general) break;
+    if (unit->container == nullptr) continue;
+    for (const std::string& kernel : unit->container->sample_kernels) {
+      std::string name = demangle(kernel);
+      if (!includes(names, name)) names.push_back(std::move(name));
+      if (names.size() == kNamedKernels) return names;
+    }
+  }
+  return names;
+}
+
+std::optional<CudaVersion> oldest_driver(const std::vector<Unit>& units, const Platform& platform) {
+  std::optional<CudaVersion> oldest;
+  for (const Unit& unit : units) {
+    const Cause cause = unit.choice.cause;
+    if (loads(cause) || wants_newer_driver(cause) || cause == Cause::cubin_may_fit) {
+      oldest = std::max(oldest, std::optional(unit.choice.needs));
+    }
+  }
+  const bool listed = oldest != kUnlistedDriver && find_architecture(platform.gpu) != nullptr;
+  return listed ? oldest : std::nullopt;
+}
+
+void apply(const Policy& policy, Assessment& result) {
+  const bool partial = result.verdict == Verdict::partial;
+  const Verdict deciding = partial ? result.general : result.verdict;
+  const bool rejected = deciding == Verdict::fails || (partial && policy.require_complete) ||
+                        (deciding == Verdict::jit && policy.require_native);
+  result.undecided = !rejected && deciding == Verdict::unknown;
+  result.passed = !rejected && !result.undecided;
+}
+
+/// Calm where only code for other GPUs is missing, and sharp where general code is.
+std::string partial_reason(const Assessment& result, std::size_t total, const std::string& cause,
+                           const Policy& policy) {
+  const std::string share = cat(result.units.fails, " of ", total, " units");
+  const std::string kernels = join(result.missing_kernels);
+  if (result.general == Verdict::fails) {
+    return cat(share, " will not load, general code among them: ", cause,
+               kernels.empty() ? "" : "; missing: " + kernels,
+               policy.allow_partial ? "; --allow-partial does not cover general code"
+                                    : "; if it chooses among its own kernels, use --allow-partial");
+  }
+  const std::string general = result.general == Verdict::native ? "runs natively"
+                              : result.general == Verdict::jit ? "loads through JIT (" + cause + ')'
+                                                               : "may not load (" + cause + ')';
+  return cat("its general code ", general, "; ", share, result.units.fails == 1 ? " is" : " are",
+             " for other GPUs", kernels.empty() ? "" : ", such as " + kernels,
+             result.passed || result.undecided
+                 ? ""
+                 : "; --require rejects that, even with --allow-partial");
+}
+
+void log_choice(const Unit& unit, const Binary& binary, const Platform& platform) {
+  if (unit.container == nullptr) return;
+  const std::string where = cat(binary.path, " at ", hex(unit.container->offset), ": ");
+  for (const Image& image : unit.container->images) {
+    log::debug(where, &image == unit.choice.image ? "chose " : "passed over ", image.target);
+  }
+  log::debug(where, outcome_of(unit), ": ", explain(unit, binary, platform));
+}
+
+}  // namespace
+
+void count_outcome(Verdict outcome, UnitCounts& counts) {
+  ++(outcome == Verdict::native  ? counts.native
+     : outcome == Verdict::jit   ? counts.jit
+     : outcome == Verdict::fails ? counts.fails
+                                 : counts.unknown);
+}
+
+Assessment conclude(std::vector<Unit> units, const Binary& binary, const Platform& platform,
+                    const Policy& policy) {
+  mark_general(units, policy.allow_partial || chooses_for_itself(binary));
+  Assessment result;
+  for (const Unit& unit : units) {
+    count_outcome(outcome_of(unit), result.units);
+    const Image* image = unit.choice.image;
+    if (loads(unit.choice.cause) && image != nullptr) insert_sorted(result.selected, image->target);
+    if (log::enabled(LogLevel::debug)) log_choice(unit, binary, platform);
+  }
+  result.verdict = result.general = overall(result.units);
+  if (units.empty()) {
+    result.passed = true;
+    result.reason = "it holds no device code";
+    return result;
+  }
+  const std::vector<const Unit*> order = worst_first(units);
+  const Unit* worst_general = *find_first(order, [](const Unit* unit) { return unit->general; });
+  result.general = outcome_of(*worst_general);
+  apply(policy, result);
+  result.missing_kernels = missing_kernels(order);
+  result.oldest_driver = oldest_driver(units, platform);
+  result.cuda_error =
+      order[0]->driver_error != 0 ? order[0]->driver_error : cuda_error_of(order[0]->choice.cause);
+
+  const bool partial = result.verdict == Verdict::partial;
+  const Unit* telling = partial ? worst_general : *find_first(order, [&](const Unit* unit) {
+    return outcome_of(*unit) == result.verdict;
+  });
+  std::string reason = explain(*telling, binary, platform);
+  if (partial) {
+    reason = partial_reason(result, units.size(), reason, policy);
+  } else if (result.verdict == Verdict::jit && result.units.native > 0) {
+    reason = cat(result.units.jit, " of ", units.size(), " units lack a cubin: ", reason);
+  }
+  result.reason = printable(reason + platform_notes(platform));
+  const bool only_incomplete = partial && policy.require_complete && loads(telling->choice.cause);
+  result.fix = advise(only_incomplete ? *order[0] : *telling, binary, platform);
+  return result;
+}
+
+Assessment assess(const Binary& binary, const Platform& platform, const Policy& policy) {
+  return conclude(find_units(binary, platform), binary, platform, policy);
+}
+
+bool runs_natively(const Binary& binary, const Platform& platform) {
+  return assess(binary, platform).verdict == Verdict::native;
+}
+
+const char* to_string(Verdict verdict) {
+  return name_of(verdict, "native", "jit", "partial", "fails", "no_device_code", "unknown");
+}
+
+}  // namespace cuprobe

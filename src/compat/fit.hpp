@@ -1,0 +1,13 @@
+// Whether one target can run on one GPU. docs/compatibility.md gives the rules and their sources.
+#pragma once
+
+#include <cuprobe/target.hpp>
+
+namespace cuprobe {
+
+enum class Fit { no, maybe, yes };
+
+/// LTO IR fits as PTX does. That says what a linker can make of it, not what the driver loads.
+Fit fit(const Target& target, Capability gpu);
+
+}  // namespace cuprobe

@@ -1,0 +1,152 @@
+#include "compat/reasons.hpp"
+
+#include <cuprobe/catalog.hpp>
+
+#include "arch/status.hpp"
+#include "arch/tables.hpp"
+#include "compat/fit.hpp"
+#include "support/lists.hpp"
+#include "support/strings.hpp"
+
+namespace cuprobe {
+namespace {
+
+std::vector<Target> targets_of(const Container& container, ImageKind kind) {
+  std::vector<Target> targets;
+  for (const Image& image : container.images) {
+    if (image.target.kind == kind) insert_sorted(targets, image.target);
+  }
+  return targets;
+}
+
+std::string reach_of(const Target& target) {
+  if (target.suffix == Suffix::architecture)
+    return cat(target, " runs only on ", target.capability);
+  if (target.suffix == Suffix::family) {
+    return cat(target, " runs only on the ", target.capability, " family");
+  }
+  return cat(target, " needs ", target.capability, " or later");
+}
+
+std::string why_no_cubin(const Container& container, const Platform& platform) {
+  const std::vector<Target> cubins = targets_of(container, ImageKind::cubin);
+  if (cubins.empty()) return "there is no cubin";
+  if (platform.jit.forced_by) return *platform.jit.forced_by + " hides the cubins";
+  // The near miss is what people expect to work.
+  const auto* near_miss = find_first(cubins, [&](const Target& target) {
+    return target.capability.major == platform.gpu.major && target.capability < platform.gpu;
+  });
+  if (near_miss != nullptr && near_miss->suffix != Suffix::none) return reach_of(*near_miss);
+  return cat("built for ", join(cubins), ", not ", sm_name(platform.gpu));
+}
+
+std::string why_no_image(const Container& container, const Platform& platform) {
+  const std::vector<Target> ptx = targets_of(container, ImageKind::ptx);
+  const bool has_lto = !targets_of(container, ImageKind::lto).empty();
+  return cat(why_no_cubin(container, platform), ", and ",
+             ptx.empty() ? "there is no PTX" : "the PTX does not fit: " + reach_of(ptx[0]),
+             has_lto ? "; the driver does not load LTO IR" : "");
+}
+
+std::string when_felt(const Platform& platform) {
+  if (!platform.module_loading) return "";
+  return platform.module_loading == ModuleLoading::lazy ? " at a kernel's first launch"
+                                                        : " when CUDA starts";
+}
+
+std::string driver_shortfall(CudaVersion needs, const Platform& platform) {
+  return cat(" needs a driver ",
+             needs == kUnlistedDriver ? "newer than " + driver_name(newest_known_cuda())
+                                      : "for " + driver_name(needs) + " or later",
+             ", and this one is for ", platform.driver.value_or(CudaVersion{}));
+}
+
+std::string explain_cause(const Unit& unit, const Binary& binary, const Platform& platform) {
+  const Choice& choice = unit.choice;
+  const Image image = choice.image != nullptr ? *choice.image : Image();
+  const Target& target = image.target;
+  const PtxVersion ptx = image.ptx_version.value_or(PtxVersion{});
+  const std::string gpu = sm_name(platform.gpu);
+  switch (choice.cause) {
+    case Cause::cubin_loads:
+      return cat("the ", target, " cubin runs on ", platform.gpu,
+                 unit.relinked ? ", after the driver has linked it again" : "");
+    case Cause::ptx_loads:
+      return cat(why_no_cubin(*unit.container, platform), ", so the driver compiles ", target,
+                 when_felt(platform));
+    case Cause::ptx_loads_if_cubin_does_not:
+      return cat("it runs either way: no cubin is promised to fit ", gpu,
+                 ", and where none does the driver compiles ", target);
+    case Cause::no_image: return why_no_image(*unit.container, platform);
+    case Cause::empty_image:
+      return cat("the driver picks ", target, ", which was compiled to nothing");
+    case Cause::jit_disabled:
+      return cat("it needs a JIT of ", target, ", which ", *platform.jit.disabled_by, " forbids");
+    case Cause::ptx_too_new:
+      return cat("no cubin is used, and ", target, " is PTX ", ptx, ", which",
+                 driver_shortfall(first_cuda_for(ptx).value_or(kUnlistedDriver), platform));
+    case Cause::zstd_too_new:
+      return cat(target, " is compressed with zstd, which",
+                 driver_shortfall(kFirstCudaWithZstd, platform));
+    case Cause::toolkit_too_new:
+      return cat(target, " was built with CUDA ", *image.toolkit_major, ", so it",
+                 driver_shortfall(choice.needs, platform));
+    case Cause::runtime_too_new:
+      return cat("its CUDA ", runtime_needs(binary).major, " runtime",
+                 driver_shortfall(runtime_needs(binary), platform));
+    case Cause::gpu_too_new:
+      return cat("an ", gpu, " GPU", driver_shortfall(earliest_driver_for(platform.gpu), platform));
+    case Cause::empty_link:
+      return cat("the device link made an empty ", target, " cubin, which the driver prefers");
+    case Cause::left_out_of_link:
+      return why_no_image(*unit.container, platform) + ", so the device link leaves it out";
+    case Cause::loaded_by_driver: return "the driver loaded it without a JIT";
+    case Cause::compiled_by_driver: return "the driver loaded it through a JIT";
+    case Cause::refused_by_driver:
+      return "the driver refused it with " + explain_status(unit.driver_error);
+    case Cause::cubin_may_fit:
+      return cat("NVIDIA does not say whether ", target, " runs on ", platform.gpu,
+                 ": Tegra and desktop code are not promised to be interchangeable");
+    case Cause::family_on_old_driver:
+      return cat("NVIDIA does not say whether ", target, " loads on a driver before ",
+                 driver_name(kFirstCudaWithFamilies));
+    case Cause::ptx_past_tables:
+      return cat(target, " is PTX ", ptx, ", and both it and the driver are newer than our tables");
+    case Cause::unknown_kind:
+      return cat("nothing that we can read loads, but it has an entry of kind ", target.kind);
+    case Cause::not_linked_yet: return "it holds LTO IR, which has not been linked yet";
+    case Cause::unclear_link: return "several device links could hold it, and they end differently";
+    case Cause::unreadable: return binary.unknown.value_or("");
+  }
+  return "";
+}
+
+}  // namespace
+
+std::string explain(const Unit& unit, const Binary& binary, const Platform& platform) {
+  const bool in_member = unit.container != nullptr && !unit.container->member.empty() &&
+                         unit.choice.cause != Cause::cubin_loads;
+  const bool bites = cuda_error_of(unit.choice.cause) && platform.module_loading &&
+                     unit.choice.cause != Cause::runtime_too_new;
+  return cat(in_member ? unit.container->member + ": " : "", explain_cause(unit, binary, platform),
+             bites ? "; the error comes" + when_felt(platform) : "");
+}
+
+std::string driver_name(CudaVersion version) {
+  const auto release = driver_release(version);
+  return cat("CUDA ", version, release ? cat(" (R", *release, ')') : "");
+}
+
+std::string platform_notes(const Platform& platform) {
+  if (platform.observed || !platform.driver) return "";
+  if (find_architecture(platform.gpu) == nullptr) {
+    return cat("; ", platform.gpu,
+               " is not in our tables, so this assumes that the driver knows it");
+  }
+  if (const auto last = last_driver_for(platform.gpu); last && platform.driver > last) {
+    return cat("; NVIDIA's drivers after ", driver_name(*last), " no longer list this GPU");
+  }
+  return "";
+}
+
+}  // namespace cuprobe

@@ -1,0 +1,186 @@
+#include "compat/units.hpp"
+
+#include "arch/tables.hpp"
+#include "compat/fit.hpp"
+#include "support/lists.hpp"
+#include "support/strings.hpp"
+
+namespace cuprobe {
+namespace {
+
+using Containers = std::vector<const Container*>;
+
+/// A file with more distinct device links than this is not worked out.
+constexpr std::size_t kMaxLinks = 64;
+
+bool has_code(const Container& container) {
+  return any(container.images, [](const Image& image) { return image.has_code; });
+}
+
+bool has_fitting_lto(const Container& container, Capability gpu) {
+  return best_image(container, ImageKind::lto, gpu) != nullptr;
+}
+
+/// What a device link for `capability` takes from an object, or null.
+const Image* link_input(const Container& object, Capability capability) {
+  for (const ImageKind kind : {ImageKind::cubin, ImageKind::ptx, ImageKind::lto}) {
+    if (const Image* image = best_image(object, kind, capability)) return image;
+  }
+  // The linker has no doubts about Tegra.
+  return find_first(object.images,
+                    [&](const Image& image) { return fit(image.target, capability) != Fit::no; });
+}
+
+bool is_alike(const Container& a, const Container& b) {
+  const auto same = [](const Image& x, const Image& y) {
+    return x.target == y.target && x.has_code == y.has_code && x.compression == y.compression &&
+           x.toolkit_major == y.toolkit_major;
+  };
+  return std::equal(a.images.begin(), a.images.end(), b.images.begin(), b.images.end(), same);
+}
+
+/// The distinct device links. An empty one beside a real one is nvcc's stub, and links nothing.
+Containers links_of(const Binary& binary) {
+  const auto is_real = [](const Container& c) { return c.role == Role::linked && has_code(c); };
+  const bool has_real = any(binary.containers, is_real);
+  Containers links;
+  for (const Container& link : binary.containers) {
+    if (link.role != Role::linked || (has_real && !is_real(link))) continue;
+    if (!any(links, [&](const Container* other) { return is_alike(*other, link); })) {
+      links.push_back(&link);
+    }
+    if (links.size() > kMaxLinks) break;
+  }
+  return links;
+}
+
+Unit through_link(const Container& object, const Container& link, const Platform& platform) {
+  Choice choice = choose(link, platform);
+  if (choice.cause == Cause::no_image) {
+    choice = choose(object, platform);
+    if (choice.cause == Cause::no_image) choice.cause = Cause::left_out_of_link;
+    return {&object, choice, true};
+  }
+  if (choice.cause == Cause::empty_image) choice.cause = Cause::empty_link;
+  if (loads(choice.cause)) {
+    const Image* input = link_input(object, choice.image->target.capability);
+    if (input == nullptr) choice = {Cause::left_out_of_link};
+    if (input != nullptr && !input->has_code) choice = {Cause::empty_image, input};
+  }
+  // Where the linked cubin turns out not to fit, the driver links again.
+  if (choice.cause == Cause::cubin_may_fit) {
+    if (Choice own = choose(object, platform); loads(own.cause)) {
+      if (own.cause == Cause::ptx_loads) own.cause = Cause::ptx_loads_if_cubin_does_not;
+      return {&object, own, true};
+    }
+  }
+  return {&object, choice, false, &link};
+}
+
+/// No file says which link holds an object, so every link that it could have gone into must agree.
+Unit linked_unit(const Container& object, const Containers& links, const Platform& platform) {
+  Containers candidates;
+  for (const Container* link : links) {
+    const auto lacks = [&](const Image& i) { return !link_input(object, i.target.capability); };
+    if (!any(link->images, lacks)) candidates.push_back(link);
+  }
+  if (candidates.empty()) candidates = links;
+  const Unit unit = through_link(object, *candidates[0], platform);
+  const auto differs = [&](const Container* link) {
+    const Cause other = through_link(object, *link, platform).choice.cause;
+    return outcome_of(other) != outcome_of(unit.choice.cause);
+  };
+  const bool unclear = links.size() > kMaxLinks || any(candidates, differs);
+  return unclear ? Unit{&object, {Cause::unclear_link}} : unit;
+}
+
+/// An object with nothing that fits is left out of a link at load time, and the others still run.
+/// One whose image is refused takes the whole link with it.
+void spread_link_failure(const Binary& binary, const Platform& platform, std::vector<Unit>& units) {
+  std::optional<Choice> fatal;
+  const auto note = [&](const Choice& choice) {
+    const bool refused = choice.cause == Cause::jit_disabled || wants_newer_driver(choice.cause);
+    if (refused && !fatal) fatal = choice;
+  };
+  for (const Unit& unit : units) {
+    if (unit.relinked) note(unit.choice);
+  }
+  for (const Container& container : binary.containers) {
+    if (container.role == Role::device_runtime) note(choose(container, platform));
+  }
+  for (Unit& unit : units) {
+    if (fatal && unit.relinked) unit.choice = *fatal;
+  }
+}
+
+/// The driver does not load LTO IR, but a linker or the program's own nvJitLink may still use it.
+void spare_lto(const Binary& binary, const Platform& platform, bool has_link,
+               std::vector<Unit>& units) {
+  const bool nothing_loads = !any(units, [](const Unit& u) { return loads(u.choice.cause); });
+  for (Unit& unit : units) {
+    const Container& container = *unit.container;
+    const bool awaits_link = container.role == Role::relocatable && !has_link &&
+                             binary.format != Format::elf && binary.format != Format::windows;
+    const bool lto_only = !any(
+        container.images, [](const Image& image) { return image.target.kind != ImageKind::lto; });
+    const bool fits = has_fitting_lto(container, platform.gpu);
+    const bool may_be_used = (awaits_link && (lto_only || fits)) ||
+                             (container.role == Role::loose && nothing_loads && fits);
+    if (may_be_used && unit.choice.cause == Cause::no_image) unit.choice = {Cause::not_linked_yet};
+  }
+}
+
+/// Raises what the units need to `version`. On an older driver none of them loads.
+void require_for_all(CudaVersion version, Cause otherwise, const Platform& platform,
+                     std::vector<Unit>& units) {
+  for (Unit& unit : units) {
+    Choice& choice = unit.choice;
+    // Code that fits no driver keeps its own cause, since a newer driver would not help it.
+    if (outcome_of(choice.cause) == Verdict::fails && !wants_newer_driver(choice.cause)) continue;
+    choice.needs = std::max(choice.needs, version);
+    if (platform.driver && *platform.driver < version) choice.cause = otherwise;
+  }
+}
+
+}  // namespace
+
+CudaVersion runtime_needs(const Binary& binary) {
+  CudaVersion needs;
+  for (const std::string& library : binary.needed) {
+    // auditwheel puts a hash between the name and ".so".
+    const auto at = library.find(".so.");
+    if (!starts_with(library, "libcudart") || at == std::string::npos) continue;
+    std::string_view version = std::string_view(library).substr(at + 4);
+    const int major = consume_number(version).value_or(0);
+    const int minor = major < 11 && consume(version, ".") ? consume_number(version).value_or(0) : 0;
+    needs = std::max(needs, CudaVersion{major, minor});
+  }
+  return needs;
+}
+
+std::vector<Unit> find_units(const Binary& binary, const Platform& platform) {
+  const Containers links = links_of(binary);
+  const bool has_objects = any(binary.containers, [](const Container& container) {
+    return container.role == Role::relocatable && has_code(container);
+  });
+  std::vector<Unit> units;
+  for (const Container& container : binary.containers) {
+    // A link's code is counted once, as the objects that went into it.
+    const bool is_copy = container.role == Role::linked && has_objects;
+    if (is_copy || container.role == Role::device_runtime || !has_code(container)) continue;
+    const bool is_linked = container.role == Role::relocatable && !links.empty();
+    units.push_back(is_linked ? linked_unit(container, links, platform)
+                              : Unit{&container, choose(container, platform)});
+  }
+  spread_link_failure(binary, platform, units);
+  spare_lto(binary, platform, !links.empty(), units);
+  if (binary.unknown) units.push_back({nullptr, {Cause::unreadable}});
+
+  require_for_all(runtime_needs(binary), Cause::runtime_too_new, platform, units);
+  const CudaVersion knows_gpu = earliest_driver_for(platform.gpu);
+  const bool seen_earlier = platform.observed && platform.driver && *platform.driver < knows_gpu;
+  require_for_all(seen_earlier ? *platform.driver : knows_gpu, Cause::gpu_too_new, platform, units);
+  return units;
+}
+
+}  // namespace cuprobe
