@@ -1,0 +1,94 @@
+// What the driver itself answered.
+#include "arch/status.hpp"
+#include "doctor/rules.hpp"
+#include "support/lists.hpp"
+#include "support/strings.hpp"
+
+namespace cuprobe {
+namespace {
+
+template <class Key>
+struct Advice {
+  Key key;
+  const char* id;
+  const char* cause;
+  const char* fix;
+};
+
+constexpr Advice<int> kByCode[] = {
+    {status::SYSTEM_NOT_READY, "fabric_not_ready",
+     "The system is not ready. With NVSwitch, that is the fabric manager.",
+     "Start the nvidia-fabricmanager service of the same release as the driver."},
+    {status::SYSTEM_DRIVER_MISMATCH, "driver_mismatch",
+     "libcuda and the kernel module are of different releases.",
+     "After a driver upgrade, reboot. In a container, remove its own libcuda so that the host's is "
+     "used."},
+    {status::COMPAT_NOT_SUPPORTED_ON_DEVICE, "compat_unsupported_gpu",
+     "A forward-compatibility libcuda is in use, on a GPU that it does not cover, such as a "
+     "GeForce.",
+     "Take the compat folder off the loader's path, and update the host's driver if the code needs "
+     "it."},
+    {status::MPS_CONNECTION_FAILED, "mps_unreachable", "The MPS server cannot be reached.",
+     "Start nvidia-cuda-mps-control and check CUDA_MPS_PIPE_DIRECTORY, or stop using MPS."},
+    {status::UNKNOWN, "driver_unknown_error",
+     "The driver failed without a cause. Often nvidia-uvm is out of reach, or stale after a "
+     "suspend.",
+     "Check /dev/nvidia-uvm, then `sudo rmmod nvidia_uvm && sudo modprobe nvidia_uvm`, or reboot."},
+};
+
+constexpr Advice<DriverState> kByState[] = {
+    {DriverState::not_installed, "no_libcuda", "No libcuda was found.",
+     "Install NVIDIA's driver; the CUDA toolkit alone does not bring it."},
+    {DriverState::no_devices, "no_devices", "The driver sees no GPU.",
+     "Compare with `nvidia-smi -L`, and look for NVRM lines in `dmesg`."},
+    {DriverState::init_failed, "init_failed", "The driver did not start.",
+     "Look for NVRM lines in `dmesg`."},
+    {DriverState::timed_out, "driver_hang", "The driver did not answer in time.",
+     "Try a longer --timeout. If it still hangs, look for Xid lines in `dmesg`, and reboot."},
+    {DriverState::crashed, "driver_crash", "The driver crashed the process that asked it.",
+     "Reinstall the driver, and check that all of its libraries are of one release."},
+};
+
+std::string evidence_of(const Facts& facts) {
+  const Driver& driver = facts.machine.driver;
+  const auto& module = facts.system.module_release;
+  return cat(
+      driver.cuda_error ? "the driver gave " + status_name(*driver.cuda_error) : driver.reason,
+      facts.library.used ? cat("; libcuda is ", *facts.library.used) : "",
+      module ? "; the kernel module is " + *module : "");
+}
+
+void check_compute_modes(const std::vector<Device>& devices, Findings& findings) {
+  std::vector<int> prohibited;
+  for (const Device& device : devices) {
+    if (device.compute_mode == ComputeMode::prohibited) prohibited.push_back(device.index);
+  }
+  if (prohibited.empty()) return;
+  const bool all = prohibited.size() == devices.size();
+  findings.push_back(
+      {"compute_prohibited", all ? Severity::error : Severity::warning,
+       all ? "Every GPU is set to refuse compute work." : "A GPU is set to refuse compute work.",
+       "the compute mode is prohibited on device " + join(prohibited),
+       "Run `sudo nvidia-smi --compute-mode=DEFAULT`."});
+}
+
+}  // namespace
+
+void check_driver(const Facts& facts, Findings& findings) {
+  const Driver& driver = facts.machine.driver;
+  const auto add = [&](const auto& row) {
+    findings.push_back({row.id, Severity::error, row.cause, evidence_of(facts), row.fix});
+  };
+  const auto* by_code =
+      find_first(kByCode, [&](const auto& r) { return r.key == driver.cuda_error; });
+  const auto* by_state = find_first(kByState, [&](const auto& r) { return r.key == driver.state; });
+  if (by_code != nullptr) {
+    add(*by_code);
+  } else if (by_state != nullptr &&
+             (!has_error(findings) || driver.state >= DriverState::timed_out)) {
+    add(*by_state);
+  }
+  check_compute_modes(facts.machine.devices, findings);
+}
+
+}  // namespace cuprobe

@@ -1,0 +1,134 @@
+// CUDA's environment variables.
+#include "arch/status.hpp"
+#include "doctor/rules.hpp"
+#include "support/lists.hpp"
+#include "support/strings.hpp"
+
+namespace cuprobe {
+namespace {
+
+constexpr const char* kMask = "CUDA_VISIBLE_DEVICES";
+
+std::optional<std::string> variable(const Facts& facts, const char* name) {
+  const auto found = facts.environment.variables.find(name);
+  if (found == facts.environment.variables.end()) return std::nullopt;
+  return found->second;
+}
+
+std::string setting(const Facts& facts, const char* name) {
+  return cat(name, "='", variable(facts, name).value_or(""), '\'');
+}
+
+/// As the driver reads it: space and a plus may come before the digits, and anything after them.
+std::optional<int> index_in(std::string_view token) {
+  token = trim(token);
+  consume(token, "+");
+  return consume_number(token);
+}
+
+/// Why an entry of the mask names no GPU; empty where the facts do not show that.
+std::optional<std::string> fault_of(std::string_view token, const Facts& facts) {
+  const std::vector<Device>& unmasked = facts.environment.unmasked;
+  const std::size_t count = unmasked.empty() ? facts.system.module_cards : unmasked.size();
+  const std::string quoted = cat('\'', token, '\'');
+  if (trim(token).empty()) return "its first entry is empty";
+  if (token.find_first_of("\"'") == 0) return cat(quoted, " has quotes in it");
+  if (const auto index = index_in(token)) {
+    if (static_cast<std::size_t>(*index) < std::max<std::size_t>(count, 1)) return std::nullopt;
+    return count == 0
+               ? cat(quoted, " is an index that only a machine with ", *index + 1, " GPUs has")
+               : cat(quoted, " is past the end: the machine has ", count_of(count, "GPU"));
+  }
+  if (token.size() <= 4 || !(starts_with(token, "GPU-") || starts_with(token, "MIG-"))) {
+    return cat(quoted, " is neither an index nor a UUID");
+  }
+  const auto matches = std::count_if(unmasked.begin(), unmasked.end(), [&](const Device& device) {
+    return starts_with(lower(device.uuid.value_or("")), lower(token));
+  });
+  if (matches > 1) return cat(quoted, " is the start of more than one UUID");
+  return matches == 0 ? std::optional(cat(quoted, " matches no GPU that was seen")) : std::nullopt;
+}
+
+std::optional<std::string_view> repeated_entry(const std::vector<std::string_view>& tokens) {
+  std::vector<std::string> seen;
+  for (const std::string_view token : tokens) {
+    std::string name = index_in(token) ? cat(*index_in(token)) : std::string(token);
+    if (includes(seen, name)) return token;
+    seen.push_back(std::move(name));
+  }
+  return std::nullopt;
+}
+
+void check_mask(const Facts& facts, const std::string& mask, Findings& findings) {
+  const std::vector<std::string_view> tokens = split(mask, ',');
+  const Driver& driver = facts.machine.driver;
+  const std::size_t visible = facts.machine.devices.size();
+  const std::size_t unmasked = facts.environment.unmasked.size();
+  const std::string fix = cat("Unset ", kMask, ", or give it distinct indices from 0, or UUIDs.");
+  const std::string without =
+      unmasked == 0 ? "" : "; without it, CUDA sees " + count_of(unmasked, "GPU");
+
+  if (const auto fault = fault_of(tokens[0], facts);
+      driver.state == DriverState::no_devices && (fault || unmasked > 0)) {
+    findings.push_back({"visible_devices_hides_all", Severity::error,
+                        cat(kMask, " hides every GPU", fault ? ": " + *fault : "", '.'),
+                        setting(facts, kMask) + without, fix});
+  } else if (const auto repeated = repeated_entry(tokens);
+             repeated && driver.cuda_error == status::INVALID_DEVICE) {
+    findings.push_back({"visible_devices_repeats", Severity::error,
+                        cat(kMask, " names '", *repeated, "' twice."),
+                        cat(setting(facts, kMask), "; ", status_name(*driver.cuda_error)), fix});
+  } else if (is_ready(facts) && visible < tokens.size() && !trim(tokens[visible]).empty()) {
+    findings.push_back({"visible_devices_cut_short", Severity::warning,
+                        cat("The driver stops reading ", kMask, " at '", tokens[visible], "'."),
+                        cat(setting(facts, kMask), "; CUDA sees ", count_of(visible, "GPU")), fix});
+  }
+}
+
+void check_jit(const Facts& facts, Findings& findings) {
+  const EnvironmentFacts& environment = facts.environment;
+  if (const auto& name = environment.jit.forced_by) {
+    findings.push_back(
+        {"jit_forced", Severity::warning,
+         "The driver ignores every cubin, so code without PTX fails and the rest starts slowly.",
+         *name + " is set", cat("Unset ", *name, '.')});
+  }
+  if (const auto& name = environment.jit.disabled_by) {
+    findings.push_back(
+        {"jit_disabled", Severity::warning,
+         "The driver refuses PTX, so code without a fitting cubin fails with error 223.",
+         *name + " is set", cat("Unset ", *name, '.')});
+  }
+  constexpr std::pair<const char*, int> kSwitches[] = {{"CUDA_CACHE_DISABLE", 1},
+                                                       {"CUDA_CACHE_MAXSIZE", 0}};
+  const auto* off = find_first(kSwitches, [&](const auto& row) {
+    return parse_number(variable(facts, row.first).value_or("")) == row.second;
+  });
+  if (off != nullptr) {
+    findings.push_back({"jit_cache_disabled", Severity::warning,
+                        "The JIT cache is disabled, so PTX is compiled again at every start.",
+                        setting(facts, off->first), cat("Unset ", off->first, '.')});
+  } else if (environment.unwritable_cache && is_ready(facts)) {
+    findings.push_back({"jit_cache_not_writable", Severity::warning,
+                        "The JIT cache is not writable, so PTX is compiled again at every start.",
+                        *environment.unwritable_cache + " cannot be written or created",
+                        "Set CUDA_CACHE_PATH to a folder that this user can write."});
+  }
+}
+
+}  // namespace
+
+void check_environment(const Facts& facts, Findings& findings) {
+  if (const auto mask = variable(facts, kMask)) check_mask(facts, *mask, findings);
+  const auto order = variable(facts, "CUDA_DEVICE_ORDER");
+  if (order && order != "PCI_BUS_ID" && order != "FASTEST_FIRST") {
+    const bool bites = facts.machine.driver.cuda_error == status::INVALID_DEVICE;
+    findings.push_back({"device_order_invalid", bites ? Severity::error : Severity::warning,
+                        "CUDA_DEVICE_ORDER has a value that the driver does not know.",
+                        setting(facts, "CUDA_DEVICE_ORDER"),
+                        "Set it to PCI_BUS_ID or FASTEST_FIRST, in capitals, or unset it."});
+  }
+  check_jit(facts, findings);
+}
+
+}  // namespace cuprobe

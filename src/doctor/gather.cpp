@@ -1,0 +1,153 @@
+#include <set>
+
+#include <cuprobe/inspect.hpp>
+#include <cuprobe/summary.hpp>
+
+#include "arch/status.hpp"
+#include "doctor/facts.hpp"
+#include "inspect/dependencies.hpp"
+#include "support/lists.hpp"
+#include "support/strings.hpp"
+#include "tasks/isolated.hpp"
+
+namespace cuprobe {
+namespace {
+
+using Kind = LibcudaFile::Kind;
+
+std::vector<Copy> copies_of(const std::vector<Candidate>& candidates) {
+  std::vector<Copy> copies;
+  std::set<std::string> seen;
+  for (const Candidate& candidate : candidates) {
+    Copy copy{examine_libcuda(candidate.path), candidate.via};
+    if (seen.insert(copy.file.real_path).second) copies.push_back(std::move(copy));
+  }
+  return copies;
+}
+
+LibraryFacts gather_library(const Driver& driver, const SystemSearch& search,
+                            const std::string& root) {
+  std::vector<Candidate> candidates = search.candidates(kLibcuda);
+  for (std::string& path : libcuda_in_known_places(root))
+    candidates.push_back({std::move(path), ""});
+  LibraryFacts facts;
+  facts.others = copies_of(candidates);
+  if (driver.path) {
+    Copy used{examine_libcuda(*driver.path), ""};
+    const auto is_used = [&](const Copy& copy) {
+      return copy.file.real_path == used.file.real_path;
+    };
+    if (const Copy* listed = find_first(facts.others, is_used)) used.via = listed->via;
+    if (driver.source == DriverSource::explicit_path) used.via = "CUPROBE_LIBCUDA or an option";
+    if (driver.source == DriverSource::loader && used.via.empty())
+      used.via = "an rpath or LD_PRELOAD";
+    if (driver.state == DriverState::stub) used.file.kind = Kind::stub;
+    remove_where(facts.others, is_used);
+
+    const std::string compiler = "libnvidia-ptxjitcompiler.so.1";
+    facts.has_jit_compiler = real_path(path_beside(used.file.path, compiler)) ||
+                             real_path(path_beside(used.file.real_path, compiler)) ||
+                             !search.candidates(compiler).empty();
+    facts.used = std::move(used);
+  }
+  // A driver package installs a 32-bit copy too, which the cache keeps apart.
+  remove_where(facts.others, [](const Copy& copy) {
+    return copy.file.kind == Kind::other_processor && copy.via != "LD_LIBRARY_PATH";
+  });
+  return facts;
+}
+
+/// The driver creates the folder, so what counts is the nearest part of its path that exists.
+bool is_writable_folder(std::string path) {
+  while (read_write_access(path) == Access::missing && folder_of(path) != path)
+    path = folder_of(path);
+  return read_write_access(path + "/.") == Access::allowed;
+}
+
+EnvironmentFacts gather_environment(const Driver& driver, const ProbeOptions& options) {
+  EnvironmentFacts facts;
+  for (const char* name :
+       {"CUDA_VISIBLE_DEVICES", "CUDA_DEVICE_ORDER", "CUDA_CACHE_DISABLE", "CUDA_CACHE_MAXSIZE"}) {
+    if (auto value = environment_variable(name)) facts.variables[name] = std::move(*value);
+  }
+  facts.jit = jit_settings_from_environment();
+  const std::string cache =
+      environment_variable("CUDA_CACHE_PATH")
+          .value_or(environment_variable("HOME").value_or("") + "/.nv/ComputeCache");
+  if (!is_writable_folder(cache)) facts.unwritable_cache = cache;
+  const bool may_be_masked =
+      driver.state == DriverState::no_devices || driver.cuda_error == status::INVALID_DEVICE;
+  if (may_be_masked && facts.variables.count("CUDA_VISIBLE_DEVICES") != 0) {
+    facts.unmasked =
+        probe_isolated_without({"CUDA_VISIBLE_DEVICES", "CUDA_DEVICE_ORDER"}, options).devices;
+  }
+  return facts;
+}
+
+void check_file(const std::string& path, const Machine& machine, ProgramFacts& facts) {
+  const auto binary = inspect_file(path);
+  if (!binary) return facts.errors.push_back(binary.error());
+  for (const std::string& compiler : summarize(*binary).runtime_compilers) {
+    insert_sorted(facts.runtime_compilers, compiler);
+  }
+  if (!has_device_code(*binary) || starts_with(file_name(path), "libcuda.so")) return;
+  std::set<Capability> checked;
+  for (const Device& device : machine.devices) {
+    const auto platform = platform_of(device, machine.driver);
+    if (!platform || !checked.insert(platform->gpu).second) continue;
+    facts.checks.push_back({path, device.name, assess(*binary, *platform)});
+  }
+}
+
+std::optional<Copy> own_libcuda(const std::string& asker, const SystemSearch& search) {
+  for (Copy& copy : copies_of(candidates_for(asker, kLibcuda, search))) {
+    if (copy.file.kind == Kind::other_processor) continue;
+    if (copy.via != "RPATH" && copy.via != "RUNPATH") break;
+    copy.via = cat("the ", copy.via, " of ", asker);
+    return std::move(copy);
+  }
+  return std::nullopt;
+}
+
+ProgramFacts gather_program(const std::string& path, const Machine& machine,
+                            const SystemSearch& search) {
+  ProgramFacts facts;
+  facts.path = path;
+  check_file(path, machine, facts);
+  if (!facts.errors.empty()) return facts;
+  const auto dependencies = find_dependencies(path);
+  if (!dependencies) {
+    facts.errors.push_back(dependencies.error());
+    return facts;
+  }
+  // The runtime opens libcuda itself, so the search path counts even where nothing names libcuda.
+  std::string asker = path;
+  for (const Dependency& dependency : *dependencies) {
+    if (dependency.name == kLibcuda) asker = dependency.needed_by;
+    if (dependency.path) {
+      check_file(*dependency.path, machine, facts);
+    } else {
+      facts.missing_libraries.push_back(
+          cat(dependency.name, " (needed by ", dependency.needed_by, ')'));
+    }
+  }
+  facts.own_libcuda = own_libcuda(asker, search);
+  return facts;
+}
+
+}  // namespace
+
+Facts gather_facts(const DoctorOptions& options, const ProbeOptions& probe_options) {
+  Facts facts;
+  facts.machine = probe_isolated(probe_options);
+  // After the probe, because cuInit creates the device nodes that it can.
+  facts.system = gather_system(options.root);
+  const SystemSearch search(options.root);
+  facts.library = gather_library(facts.machine.driver, search, options.root);
+  facts.environment = gather_environment(facts.machine.driver, probe_options);
+  if (!options.program.empty())
+    facts.program = gather_program(options.program, facts.machine, search);
+  return facts;
+}
+
+}  // namespace cuprobe

@@ -1,0 +1,117 @@
+// Which libcuda was loaded, and what it hides.
+#include "arch/status.hpp"
+#include "doctor/rules.hpp"
+#include "support/lists.hpp"
+#include "support/strings.hpp"
+
+namespace cuprobe {
+namespace {
+
+using Kind = LibcudaFile::Kind;
+
+struct Unusable {
+  Kind kind;
+  const char* id;
+  const char* cause;
+};
+
+constexpr Unusable kUnusable[] = {
+    {Kind::stub, "libcuda_stub", "The toolkit's link-time stub is loaded in place of the driver."},
+    {Kind::empty, "libcuda_empty",
+     "libcuda is an empty file, such as a mount point saved into an image."},
+    {Kind::other_processor, "libcuda_wrong_architecture",
+     "libcuda was built for another processor."},
+};
+
+std::string remove_it(const Copy& used, const std::vector<Copy>& others) {
+  const Copy* driver =
+      find_first(others, [](const Copy& c) { return c.file.kind == Kind::driver; });
+  const std::string removal =
+      used.via == "LD_LIBRARY_PATH"
+          ? cat("Take ", folder_of(used.file.path), " out of LD_LIBRARY_PATH")
+      : starts_with(used.via, "CUPROBE")
+          ? "Unset CUPROBE_LIBCUDA"
+          : cat("Remove ", used.file.path, " from the loader's path and run ldconfig");
+  return driver != nullptr ? cat(removal, ", so that ", driver->file.path, " is used.")
+                           : removal + ". No real driver was found behind it, so install one too.";
+}
+
+std::optional<int> branch_of(const std::optional<std::string>& release) {
+  std::string_view text = release ? std::string_view(*release) : "";
+  return consume_number(text);
+}
+
+void check_compat(const Facts& facts, const Copy& used, Findings& findings) {
+  const auto& kernel = facts.system.module_release;
+  const auto branch = branch_of(kernel);
+  const auto own_branch = branch_of(used.file.release);
+  const std::vector<int>& accepted = used.file.compat_branches;
+  const bool outdated = branch && own_branch && own_branch < branch;
+  const bool unlisted =
+      branch && branch != own_branch && !accepted.empty() && !includes(accepted, *branch);
+  const std::string evidence =
+      cat(used, accepted.empty() ? "" : " accepts the branches " + join(accepted),
+          kernel ? "; the kernel module is " + *kernel : "");
+  if (outdated || unlisted) {
+    findings.push_back({"compat_mismatch", is_ready(facts) ? Severity::warning : Severity::error,
+                        outdated
+                            ? "A forward-compatibility libcuda is older than the kernel module."
+                            : "A forward-compatibility libcuda does not accept this kernel module.",
+                        evidence, remove_it(used, facts.library.others)});
+  } else {
+    findings.push_back(
+        {"compat_in_use", Severity::note, "A forward-compatibility libcuda is in use.", evidence,
+         "It serves data-centre GPUs only. Remove it once the host's driver is as new."});
+  }
+}
+
+}  // namespace
+
+std::string to_string(const Copy& copy) {
+  const LibcudaFile& file = copy.file;
+  return cat(file.path, " (", file.kind, file.release ? ", " + *file.release : "",
+             copy.via.empty() ? ", not on the loader's path" : ", through " + copy.via, ')');
+}
+
+void check_library(const Facts& facts, Findings& findings) {
+  if (!facts.library.used) return;
+  const Driver& driver = facts.machine.driver;
+  const Copy& used = *facts.library.used;
+  const std::vector<Copy>& others = facts.library.others;
+  if (driver.state == DriverState::stub || driver.state == DriverState::unloadable) {
+    const auto* row =
+        find_first(kUnusable, [&](const auto& r) { return r.kind == used.file.kind; });
+    findings.push_back({row != nullptr ? row->id : "libcuda_unloadable", Severity::error,
+                        row != nullptr ? row->cause : "libcuda cannot be loaded.",
+                        row != nullptr ? to_string(used) : cat(driver.reason, "; it is ", used),
+                        remove_it(used, others)});
+  } else if (used.file.kind == Kind::compat) {
+    check_compat(facts, used, findings);
+  } else if (facts.system.wsl && driver.cuda_error == status::NO_DEVICE &&
+             !contains(used.file.real_path, "/usr/lib/wsl/")) {
+    findings.push_back({"wsl_driver_shadowed", Severity::error,
+                        "On WSL, a Linux driver package hides the libcuda that Windows provides.",
+                        to_string(used),
+                        "Uninstall the Linux driver, so that /usr/lib/wsl/lib is used."});
+  }
+  if (driver.source == DriverSource::known_place && driver.state != DriverState::unloadable) {
+    findings.push_back({"libcuda_not_on_path", Severity::warning,
+                        "The system loader does not find libcuda, so programs may miss it.",
+                        to_string(used),
+                        cat("Add ", folder_of(used.file.path), " to LD_LIBRARY_PATH.")});
+  }
+  if (!others.empty()) {
+    findings.push_back({"libcuda_shadowed", Severity::note, "There is more than one libcuda.",
+                        cat(used, " shadows ", join(others)),
+                        "Keep the one that matches the kernel module."});
+  }
+  if (is_ready(facts) && !facts.library.has_jit_compiler && !facts.system.wsl) {
+    findings.push_back(
+        {"jit_compiler_missing", Severity::warning,
+         "The PTX compiler is missing, so code that needs a JIT fails with error 221.",
+         "libnvidia-ptxjitcompiler.so.1 is neither beside libcuda nor on the loader's path",
+         "Install it from the same driver release, or mount it into the container."});
+  }
+}
+
+}  // namespace cuprobe

@@ -1,0 +1,165 @@
+// Sets the driver's answers beside ours.
+#include <set>
+
+#include <cuprobe/confirm.hpp>
+#include <cuprobe/text.hpp>
+
+#include "compat/assess.hpp"
+#include "driver/loader.hpp"
+#include "support/failure.hpp"
+#include "support/strings.hpp"
+#include "tasks/trial_load.hpp"
+
+namespace cuprobe {
+namespace {
+
+constexpr std::size_t kListedDisagreements = 20;
+
+/// Why loading alone cannot show how a unit ends; null where it can.
+const char* obstacle(const Unit& unit) {
+  if (unit.container == nullptr) return "the code cannot be read";
+  if (unit.choice.cause == Cause::runtime_too_new) return "the CUDA runtime decides, not a load";
+  if (unit.container->role != Role::relocatable) return nullptr;
+  if (unit.relinked)
+    return "the driver links them at load time, which only the program can ask for";
+  const bool is_within_link =
+      unit.link != nullptr && outcome_of(unit.choice.cause) != Verdict::fails;
+  return is_within_link ? nullptr : "they are relocatable, and only a linked cubin can be loaded";
+}
+
+const Container* loaded_as(const Unit& unit) {
+  return unit.link != nullptr ? unit.link : unit.container;
+}
+
+/// The driver's answer for one container.
+struct Answer {
+  int code = status::SUCCESS;
+  bool through_jit = false;
+
+  Verdict outcome() const {
+    return code != status::SUCCESS ? Verdict::fails : through_jit ? Verdict::jit : Verdict::native;
+  }
+};
+
+struct Answers {
+  std::map<const Container*, Answer> known;
+  std::string interruption;
+};
+
+/// With JIT disabled, the driver's choice shows in a millisecond. A real JIT can take minutes, so
+/// of the units whose PTX has the same target and version, only the smallest is compiled.
+Answers ask(const Binary& binary, const std::vector<Unit>& units, int device,
+            const Platform& platform, const ProbeOptions& options) {
+  std::set<const Container*> askable;
+  for (const Unit& unit : units) {
+    if (obstacle(unit) == nullptr) askable.insert(loaded_as(unit));
+  }
+  const Trial quick =
+      try_loading(binary, {askable.begin(), askable.end()}, device, Jit::disabled, options);
+  Answers answers{{}, quick.interruption};
+  std::map<std::string, std::vector<const Container*>> alike;
+  for (const auto& [container, code] : quick.codes) {
+    if (code != status::JIT_COMPILATION_DISABLED || platform.jit.disabled_by) {
+      answers.known[container] = {code};
+      continue;
+    }
+    const Image* ptx = best_image(*container, ImageKind::ptx, platform.gpu);
+    auto& group = alike[ptx != nullptr ? cat(ptx->target, ' ', *ptx->ptx_version)
+                                       : cat(container->member, container->offset)];
+    group.push_back(container);
+    if (container->size_bytes < group.front()->size_bytes) std::swap(group.front(), group.back());
+  }
+  std::vector<const Container*> smallest;
+  smallest.reserve(alike.size());
+  for (const auto& group : alike) smallest.push_back(group.second.front());
+  const Trial compiled = try_loading(binary, smallest, device, Jit::as_set, options);
+  if (compiled.codes.size() < smallest.size()) answers.interruption = compiled.interruption;
+  for (const auto& [key, group] : alike) {
+    const auto code = compiled.codes.find(group.front());
+    if (code == compiled.codes.end()) continue;
+    const bool holds_for_all = code->second == status::SUCCESS ||
+                               code->second == status::UNSUPPORTED_PTX_VERSION ||
+                               code->second == status::JIT_COMPILER_NOT_FOUND;
+    if (!holds_for_all)
+      answers.interruption = "PTX like theirs failed, and theirs was not compiled";
+    for (const Container* container : group) {
+      if (holds_for_all || container == group.front())
+        answers.known[container] = {code->second, true};
+    }
+  }
+  return answers;
+}
+
+void adopt(const Answer& answer, const Platform& platform, Unit& unit) {
+  if (answer.code != status::SUCCESS) {
+    unit.choice = {Cause::refused_by_driver};
+    unit.driver_error = answer.code;
+    return;
+  }
+  const ImageKind kind = answer.through_jit ? ImageKind::ptx : ImageKind::cubin;
+  const Image* image = unit.choice.image;
+  if (image == nullptr || image->target.kind != kind) image = nullptr;
+  unit.choice = {answer.through_jit ? Cause::compiled_by_driver : Cause::loaded_by_driver, image,
+                 image != nullptr ? unit.choice.needs : platform.driver.value_or(CudaVersion{})};
+}
+
+/// Returns whether the driver's word replaces ours.
+bool compare(const Unit& unit, const Answer& answer, Confirmation& result) {
+  const Cause cause = unit.choice.cause;
+  const Verdict ours = outcome_of(cause);
+  const Verdict theirs = answer.outcome();
+  count_outcome(theirs, result.driver);
+  // An empty image loads. What fails is the launch of a kernel that it lacks.
+  if (ours == theirs || (cause == Cause::empty_image && theirs != Verdict::fails)) {
+    ++result.agreed;
+    return false;
+  }
+  const bool was_open = ours == Verdict::unknown || answer.code == status::JIT_COMPILER_NOT_FOUND ||
+                        (cause == Cause::ptx_loads_if_cubin_does_not && theirs == Verdict::native);
+  if (was_open) {
+    ++result.settled;
+  } else if (++result.disagreed <= kListedDisagreements) {
+    result.disagreements.push_back(cat("the container at ", hex(loaded_as(unit)->offset),
+                                       ": cuprobe says ", ours, ", and the driver says ", theirs,
+                                       answer.code != 0 ? ", " + status_name(answer.code) : ""));
+  }
+  return true;
+}
+
+}  // namespace
+
+Result<Confirmation> ask_driver(const Binary& binary, const Device& device, const Policy& policy,
+                                const ProbeOptions& options) {
+  return guarded(binary.path, [&] {
+    const auto platform = platform_of(device);
+    if (!platform) fail(ErrorCode::invalid_argument, "the device's capability is not known");
+    if (is_initialised(options.driver_path)) {
+      fail(ErrorCode::unavailable, "this process has initialised CUDA, so its child cannot use it");
+    }
+    std::vector<Unit> units = find_units(binary, *platform);
+    const Answers answers = ask(binary, units, device.index, *platform, options);
+
+    Confirmation result;
+    std::map<std::string, std::size_t> unconfirmed;
+    for (Unit& unit : units) {
+      const char* why_not = obstacle(unit);
+      const auto answer =
+          why_not == nullptr ? answers.known.find(loaded_as(unit)) : answers.known.end();
+      if (answer == answers.known.end()) {
+        ++unconfirmed[why_not != nullptr ? why_not : answers.interruption];
+      } else if (answer->second.code == status::OUT_OF_MEMORY) {
+        ++unconfirmed["the GPU had no memory for them"];
+      } else if (compare(unit, answer->second, result)) {
+        adopt(answer->second, *platform, unit);
+      }
+    }
+    for (const auto& [why, count] : unconfirmed) {
+      result.driver.unknown += count;
+      result.unconfirmed.push_back(cat(count_of(count, "unit"), ": ", why));
+    }
+    result.assessment = conclude(std::move(units), binary, *platform, policy);
+    return result;
+  });
+}
+
+}  // namespace cuprobe
