@@ -1,0 +1,249 @@
+// `check` as text that fits a screen.
+#include "check_report.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cctype>
+
+#include "output.hpp"
+
+namespace cuprobe::cli {
+namespace {
+
+constexpr std::size_t kMaxRows = 30;
+constexpr std::size_t kMaxReasons = 8;
+/// With more results than this, those that pass without a warning get no reason.
+constexpr std::size_t kFewResults = 3;
+
+enum Badness { no_code, native, calm, jit, undecided, rejected };
+
+Colour colour_of(const Assessment& assessment) {
+  constexpr std::array kColours{Colour::plain,   Colour::good,    Colour::good,
+                                Colour::warning, Colour::warning, Colour::bad};
+  return kColours.at(static_cast<std::size_t>(badness(assessment)));
+}
+
+/// Capitals mark what does not pass, with or without colour.
+Cell cell_of(const Assessment& assessment) {
+  std::string text = assessment.verdict == Verdict::no_device_code ? "no device code"
+                                                                   : to_string(assessment.verdict);
+  if (badness(assessment) == rejected) {
+    for (char& c : text) c = static_cast<char>(std::toupper(static_cast<unsigned char>(c)));
+  }
+  if (assessment.verdict == Verdict::partial && assessment.general == Verdict::jit) text += "+jit";
+  if (assessment.verdict == Verdict::partial && assessment.undecided) text += '?';
+  return {text, colour_of(assessment)};
+}
+
+bool all_within(const CheckedFile& file, Badness most) {
+  return std::all_of(file.outcomes.begin(), file.outcomes.end(),
+                     [&](const Outcome& outcome) { return badness(outcome.assessment) <= most; });
+}
+
+/// The folder or package that holds every file, with its last '/' or '!'.
+std::string common_place(const std::vector<const CheckedFile*>& files) {
+  std::string place = files[0]->path;
+  for (const CheckedFile* file : files) {
+    place.erase(
+        std::mismatch(place.begin(), place.end(), file->path.begin(), file->path.end()).first,
+        place.end());
+  }
+  place.erase(place.find_last_of(files.size() > 1 ? "/!" : "!") + 1);
+  return place.size() > 1 ? place : "";
+}
+
+/// One reason, for each of the columns that share it.
+struct Detail {
+  std::string name;
+  std::vector<std::size_t> columns;
+  const Assessment* assessment;
+};
+
+class Printer {
+ public:
+  Printer(const CheckReport& report, bool verbose) : report_(report), verbose_(verbose) {
+    const bool few = report.files.size() <= kFewResults;
+    for (const CheckedFile& file : report.files) {
+      if (!file.outcomes.empty() && (few || !all_within(file, no_code))) files_.push_back(&file);
+    }
+    if (!files_.empty()) place_ = common_place(files_);
+  }
+
+  void print() const {
+    if (!files_.empty()) {
+      say_verdicts();
+      say_details();
+      say_confirmations();
+      say("");
+    }
+    for (const std::string& note : report_.notes) say(printable(note));
+    say_conclusion();
+  }
+
+ private:
+  std::string name_of(const CheckedFile& file) const {
+    return printable(file.path.substr(place_.size()));
+  }
+
+  /// With the driver, where the label alone would not tell two columns apart.
+  std::string name_of(const Column& column) const {
+    const bool shared =
+        std::any_of(report_.columns.begin(), report_.columns.end(), [&](const Column& other) {
+          return other.label == column.label && other.platform.driver != column.platform.driver;
+        });
+    const auto& driver = column.platform.driver;
+    return printable(column.label) + (shared && driver ? " with " + to_string(*driver) : "");
+  }
+
+  /// The oldest driver that does for every file; "-" where nothing loads, or the tables end.
+  std::string oldest_driver(std::size_t column) const {
+    std::optional<CudaVersion> oldest;
+    for (const CheckedFile* file : files_) {
+      const Assessment& assessment = file->outcomes[column].assessment;
+      if (!assessment.oldest_driver && !assessment.selected.empty()) return "-";
+      oldest = std::max(oldest, assessment.oldest_driver);
+    }
+    if (!oldest) return "-";
+    const auto release = driver_release(*oldest);
+    return to_string(*oldest) +
+           (release && report_.columns.size() <= 6 ? " R" + std::to_string(*release) : "");
+  }
+
+  void say_verdicts() const {
+    std::vector<Row> rows{{{}}, {{"driver"}}};
+    Row oldest{{"oldest driver"}};
+    for (std::size_t i = 0; i < report_.columns.size(); ++i) {
+      const Column& column = report_.columns[i];
+      const auto& driver = column.platform.driver;
+      rows[0].emplace_back(printable(column.label) +
+                           (column.gpu_count > 1 ? " x" + std::to_string(column.gpu_count) : ""));
+      rows[1].emplace_back(driver ? to_string(*driver) : "assumed");
+      oldest.emplace_back(oldest_driver(i));
+    }
+    std::size_t left_out = 0;
+    for (const CheckedFile* file : files_) {
+      if (!verbose_ && files_.size() > kMaxRows && all_within(*file, calm)) {
+        ++left_out;
+        continue;
+      }
+      Row& row = rows.emplace_back(Row{name_of(*file)});
+      for (const Outcome& outcome : file->outcomes) row.push_back(cell_of(outcome.assessment));
+    }
+    if (left_out > 0) rows.push_back({"(" + counted(left_out, "file") + " that pass everywhere)"});
+    rows.push_back(std::move(oldest));
+    if (!place_.empty()) say("In " + printable(place_.substr(0, place_.size() - 1)) + ':');
+    say_table(rows);
+  }
+
+  std::vector<Detail> details() const {
+    const bool few = files_.size() * report_.columns.size() <= kFewResults;
+    const Badness least = verbose_ || few ? native : jit;
+    std::vector<Detail> all;
+    for (const CheckedFile* file : files_) {
+      const auto first = static_cast<std::ptrdiff_t>(all.size());
+      for (std::size_t i = 0; i < file->outcomes.size(); ++i) {
+        const Assessment& assessment = file->outcomes[i].assessment;
+        if (badness(assessment) < least) continue;
+        const auto same = std::find_if(all.begin() + first, all.end(), [&](const Detail& detail) {
+          return detail.assessment->reason == assessment.reason;
+        });
+        (same != all.end() ? *same : all.emplace_back(Detail{name_of(*file), {}, &assessment}))
+            .columns.push_back(i);
+      }
+    }
+    std::stable_sort(all.begin(), all.end(), [](const Detail& a, const Detail& b) {
+      return badness(*a.assessment) > badness(*b.assessment);
+    });
+    return all;
+  }
+
+  void say_detail(const Detail& detail) const {
+    const Assessment& assessment = *detail.assessment;
+    std::vector<std::string> columns;
+    columns.reserve(detail.columns.size());
+    for (const std::size_t i : detail.columns) columns.push_back(name_of(report_.columns[i]));
+    say((badness(assessment) == jit ? paint("warning: ", Colour::warning) : "") + detail.name +
+        " on " + listed(columns) + ": " + assessment.reason + '.');
+    if (!assessment.fix) return;
+    say("  fix: " + assessment.fix->text);
+    if (const auto& add = assessment.fix->add) {
+      say("  add: " + add->nvcc + "  |  CMAKE_CUDA_ARCHITECTURES " + add->cmake +
+          "  |  TORCH_CUDA_ARCH_LIST " + add->torch);
+    }
+  }
+
+  void say_details() const {
+    const std::vector<Detail> all = details();
+    const std::size_t shown = verbose_ ? all.size() : std::min(all.size(), kMaxReasons);
+    const auto is_calm = [](const Outcome& outcome) { return badness(outcome.assessment) == calm; };
+    const bool has_calm = std::any_of(files_.begin(), files_.end(), [&](const CheckedFile* file) {
+      return std::any_of(file->outcomes.begin(), file->outcomes.end(), is_calm);
+    });
+    const bool explains_calm = std::any_of(all.begin(), all.end(), [](const Detail& detail) {
+      return badness(*detail.assessment) == calm;
+    });
+    if (shown > 0 || has_calm) say("");
+    for (std::size_t i = 0; i < shown; ++i) say_detail(all[i]);
+    if (shown < all.size()) say("--verbose gives " + std::to_string(all.size() - shown) + " more.");
+    if (has_calm && !explains_calm) {
+      say("\"partial\" in lower case passes: the general code loads, and the rest is for other "
+          "GPUs.");
+    }
+  }
+
+  void say_confirmations() const {
+    const char* gap = "\n";
+    for (const CheckedFile* file : files_) {
+      for (std::size_t i = 0; i < file->outcomes.size(); ++i) {
+        const auto& answer = file->outcomes[i].confirmation;
+        if (!answer) continue;
+        const UnitCounts& said = answer->driver;
+        say(std::exchange(gap, "") + name_of(*file) + " on " + name_of(report_.columns[i]) +
+            ": the driver says " + std::to_string(said.native) + " native, " +
+            std::to_string(said.jit) + " jit, " + std::to_string(said.fails) +
+            " fail; it agrees on " + counted(answer->agreed, "unit") +
+            (answer->settled > 0 ? " and settles " + std::to_string(answer->settled) : "") + '.');
+        for (const std::string& why : answer->unconfirmed)
+          say("  not confirmed, " + printable(why));
+        for (const std::string& what : answer->disagreements)
+          say(paint("  disagreement: ", Colour::bad) + what);
+        if (answer->disagreed == 0) continue;
+        say("  It disagrees on " + counted(answer->disagreed, "unit") +
+            ". That is a bug in cuprobe: please report it.");
+      }
+    }
+  }
+
+  void say_conclusion() const {
+    const auto has_code = [](const CheckedFile* file) { return !all_within(*file, no_code); };
+    const auto with_code =
+        static_cast<std::size_t>(std::count_if(files_.begin(), files_.end(), has_code));
+    const std::array<Cell, 4> by_exit{{{"Passed", Colour::good},
+                                       {"Did not pass", Colour::bad},
+                                       {"Some input could not be read", Colour::bad},
+                                       {"Could not tell", Colour::warning}}};
+    const Cell& word = by_exit.at(static_cast<std::size_t>(report_.exit));
+    const std::string counts =
+        ": " + counted(with_code, "file") + " with device code" +
+        (report_.without_code > 0 ? ", " + std::to_string(report_.without_code) + " without" : "");
+    say(paint(word.text, word.colour) + (report_.columns.empty() ? "" : counts) + '.');
+  }
+
+  const CheckReport& report_;
+  bool verbose_;
+  std::vector<const CheckedFile*> files_;
+  std::string place_;
+};
+
+}  // namespace
+
+int badness(const Assessment& assessment) {
+  if (!assessment.passed) return assessment.undecided ? undecided : rejected;
+  if (assessment.verdict == Verdict::jit || assessment.general == Verdict::jit) return jit;
+  if (assessment.verdict == Verdict::partial) return calm;
+  return assessment.verdict == Verdict::native ? native : no_code;
+}
+
+void say_check(const CheckReport& report, bool verbose) { Printer(report, verbose).print(); }
+
+}  // namespace cuprobe::cli

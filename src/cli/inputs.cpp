@@ -1,0 +1,108 @@
+#include "inputs.hpp"
+
+#include <fnmatch.h>
+
+#include <algorithm>
+#include <atomic>
+#include <filesystem>
+#include <future>
+#include <thread>
+
+#include "file_list.hpp"
+#include "output.hpp"
+#include "package.hpp"
+
+namespace cuprobe::cli {
+namespace {
+
+constexpr unsigned kMaxThreads = 8;
+
+/// An empty file with such a name is what a failed build or download leaves.
+bool is_empty_binary(const std::string& path) {
+  std::error_code error;
+  const auto matches = [&](const char* glob) { return ::fnmatch(glob, path.c_str(), 0) == 0; };
+  const auto globs = {"*.so",  "*.so.[0-9]*", "*.[ao]", "*.fatbin", "*.cubin", "*.ptx",
+                      "*.dll", "*.whl",       "*.zip",  "*.tar",    "*.tgz",   "*.gz",
+                      "*.xz",  "*.zst",       "*.bz2",  "*.conda"};
+  return std::filesystem::file_size(path, error) == 0 &&
+         std::any_of(globs.begin(), globs.end(), matches);
+}
+
+Haul read_file(const FileList::Entry& file, const InputRequest& request, Progress& progress) {
+  if (file.path == "-") return read_package(file.path, request, progress);
+  progress.start_file(file.path);
+  Result<Binary> binary = inspect_file(file.path, request.options);
+  // Within a folder, a package that cannot be opened stays `unknown`.
+  if (binary && is_package(binary->format) && (file.named || can_open_packages())) {
+    return read_package(file.path, request, progress);
+  }
+  if (binary && file.named && is_empty_binary(file.path)) {
+    binary = Error{ErrorCode::damaged, file.path, "damaged at offset 0x0: the file is empty"};
+  }
+  Haul haul;
+  haul.add(std::move(binary), file.named);
+  return haul;
+}
+
+void read_files(const InputRequest& request, Haul& haul) {
+  FileList list = list_files(request);
+  haul.errors = std::move(list.errors);
+  haul.not_found = std::move(list.not_found);
+
+  Progress progress;
+  std::vector<Haul> parts(list.files.size());
+  std::atomic<std::size_t> next{0};
+  const auto work = [&] {
+    for (std::size_t i = next++; i < parts.size(); i = next++) {
+      parts[i] = read_file(list.files[i], request, progress);
+    }
+  };
+  std::vector<std::future<void>> helpers;
+  const auto threads =
+      std::min<std::size_t>({std::thread::hardware_concurrency(), kMaxThreads, parts.size()});
+  // Where no thread can be started, the work is deferred and finds nothing left.
+  for (std::size_t i = 1; i < threads; ++i) helpers.push_back(std::async(work));
+  work();
+  for (auto& helper : helpers) helper.get();
+  for (Haul& part : parts) haul.add(std::move(part));
+}
+
+void read_process(const InputRequest& request, Haul& haul) {
+  auto modules = inspect_process(*request.pid, request.options);
+  if (!modules) return haul.errors.push_back(modules.error());
+  for (Result<Binary>& module : *modules) {
+    const std::string path = module ? module->path : module.error().path;
+    if (!is_excluded(request.excludes, path, 0)) haul.add(std::move(module), true);
+  }
+}
+
+}  // namespace
+
+Haul read_inputs(const InputRequest& request) {
+  if (request.paths.empty() == !request.pid) throw UsageError{"give either paths or --pid"};
+  if (std::count(request.paths.begin(), request.paths.end(), "-") > 1) {
+    throw UsageError{"standard input can be read only once"};
+  }
+  Haul haul;
+  request.pid ? read_process(request, haul) : read_files(request, haul);
+  return haul;
+}
+
+std::vector<std::string> notes_on(const Haul& haul) {
+  std::vector<std::string> notes;
+  for (const Dependency& dependency : haul.not_found) {
+    notes.push_back(dependency.name + ", which " + dependency.needed_by + " needs, was not found.");
+  }
+  if (!haul.runtime_compilers.empty()) {
+    notes.push_back(listed(haul.runtime_compilers, " and ") +
+                    " can compile kernels at run time, and no file shows those.");
+  }
+  return notes;
+}
+
+std::size_t count_without_code(const Haul& haul) {
+  const auto with_code = std::count_if(haul.binaries.begin(), haul.binaries.end(), has_device_code);
+  return haul.unlisted + haul.binaries.size() - static_cast<std::size_t>(with_code);
+}
+
+}  // namespace cuprobe::cli

@@ -1,0 +1,37 @@
+cli_sources = files(
+  'check_command.cpp',
+  'check_report.cpp',
+  'coverage.cpp',
+  'file_list.cpp',
+  'fleet.cpp',
+  'image.cpp',
+  'inputs.cpp',
+  'machine_commands.cpp',
+  'main.cpp',
+  'output.cpp',
+  'package.cpp',
+  'scan_command.cpp',
+  'stream.cpp',
+  'tree.cpp',
+)
+
+# Only its headers: unpacker.cpp loads libarchive when a package is first opened.
+libarchive = dependency('libarchive', version: '>=3.3.3', required: get_option('archives'))
+cli_sources += files(libarchive.found() ? 'unpacker.cpp' : 'no_unpacker.cpp')
+
+# The library is linked in, so the command runs from any prefix, or copied by itself.
+# It sees the public headers and no others.
+cli = executable('cuprobe', cli_sources,
+  cpp_args: '-fexceptions',
+  dependencies: [
+    cuprobe_static_dep,
+    json_dep,
+    dependency('CLI11', include_type: 'system'),
+    libarchive.partial_dependency(includes: true, compile_args: true),
+    system_deps,
+  ],
+  link_args: '-Wl,--gc-sections',
+  override_options: ['cpp_std=c++17', 'cpp_eh=default', 'unity=off'],
+  install: is_top,
+)
+meson.override_find_program('cuprobe', cli)

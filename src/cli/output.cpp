@@ -1,0 +1,104 @@
+#include "output.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cstdio>
+#include <cstdlib>
+
+namespace cuprobe::cli {
+namespace {
+
+using namespace std::chrono_literals;
+using Clock = std::chrono::steady_clock;
+
+constexpr const char* kClearLine = "\r\033[K";
+
+std::string_view variable(const char* name) {
+  const char* value = std::getenv(name);
+  return value != nullptr ? value : "";
+}
+
+bool is_terminal(int fd) { return ::isatty(fd) != 0 && variable("TERM") != "dumb"; }
+
+std::size_t width_of(const std::string& text) {
+  const auto starts_character = [](char byte) { return (byte & 0xC0) != 0x80; };
+  return static_cast<std::size_t>(std::count_if(text.begin(), text.end(), starts_character));
+}
+
+}  // namespace
+
+void say(const std::string& line) { (void)std::puts(line.c_str()); }
+
+void complain(const std::string& message) {
+  (void)std::fflush(stdout);
+  (void)std::fprintf(stderr, "cuprobe: %s\n", printable(message).c_str());
+}
+
+void complain(const std::vector<Error>& errors) {
+  for (const Error& error : errors) complain(to_string(error));
+}
+
+std::string paint(const std::string& text, Colour colour) {
+  static const bool wanted = is_terminal(STDOUT_FILENO) && variable("NO_COLOR").empty();
+  if (!wanted || colour == Colour::plain) return text;
+  constexpr std::array kCodes{"", "\033[32m", "\033[33m", "\033[1;31m"};
+  return kCodes.at(static_cast<std::size_t>(colour)) + text + "\033[0m";
+}
+
+void say_table(const std::vector<Row>& rows, const std::string& indent, std::size_t first_right) {
+  std::vector<std::size_t> widths;
+  for (const Row& row : rows) {
+    widths.resize(std::max(widths.size(), row.size()));
+    for (std::size_t i = 0; i < row.size(); ++i)
+      widths[i] = std::max(widths[i], width_of(row[i].text));
+  }
+  for (const Row& row : rows) {
+    std::string line = indent;
+    for (std::size_t i = 0; i < row.size(); ++i) {
+      const std::string padding(widths[i] - width_of(row[i].text), ' ');
+      const std::string text = paint(row[i].text, row[i].colour);
+      line += i >= first_right ? padding + text : text + padding;
+      line += "  ";
+    }
+    say(line.substr(0, line.find_last_not_of(' ') + 1));
+  }
+}
+
+std::string counted(std::size_t count, const std::string& noun) {
+  return std::to_string(count) + ' ' + noun + (count == 1 ? "" : "s");
+}
+
+Progress::Progress() : enabled_(is_terminal(STDERR_FILENO)), next_draw_(Clock::now() + 500ms) {}
+
+Progress::~Progress() {
+  if (drawn_) (void)std::fputs(kClearLine, stderr);
+}
+
+void Progress::start_file(std::string_view path) {
+  if (!enabled_) return;
+  const std::lock_guard lock(mutex_);
+  ++files_;
+  path_ = path.substr(path.rfind('/') + 1);
+  draw();
+}
+
+void Progress::add_bytes(std::size_t bytes) {
+  if (!enabled_) return;
+  const std::lock_guard lock(mutex_);
+  bytes_ += bytes;
+  draw();
+}
+
+void Progress::draw() {
+  if (Clock::now() < next_draw_) return;
+  next_draw_ = Clock::now() + 100ms;
+  drawn_ = true;
+  const std::string read = bytes_ > 0 ? ", " + format_bytes(bytes_) : "";
+  // Short enough not to wrap, since only one line can be drawn over.
+  (void)std::fprintf(stderr, "%sreading: %s%s, %.40s", kClearLine, counted(files_, "file").c_str(),
+                     read.c_str(), printable(path_).c_str());
+}
+
+}  // namespace cuprobe::cli
