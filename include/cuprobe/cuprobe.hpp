@@ -14,6 +14,7 @@
 #include <cuprobe/log.hpp>
 #include <cuprobe/machine.hpp>
 #include <cuprobe/probe.hpp>
+#include <cuprobe/process.hpp>
 #include <cuprobe/result.hpp>
 #include <cuprobe/summary.hpp>
 #include <cuprobe/target.hpp>

@@ -96,6 +96,19 @@ struct Assessment {
 CUPROBE_API Assessment assess(const Binary& binary, const Platform& platform,
                               const Policy& policy = {});
 
+/// How much attention an Assessment deserves, least first.
+enum class Concern {
+  no_device_code,
+  native,
+  specialised,  ///< A `partial` that passes natively: what does not load is for other GPUs.
+  jit,          ///< It passes, and pays for a JIT.
+  undecided,
+  rejected,
+};
+
+/// For sorting and colouring results.
+CUPROBE_API Concern concern_of(const Assessment& assessment);
+
 /// Whether the verdict is `native`.
 CUPROBE_API bool runs_natively(const Binary& binary, const Platform& platform);
 

@@ -1,5 +1,6 @@
 #include "binary/ptx.hpp"
 
+#include <array>
 #include <utility>
 
 #include "arch/spelling.hpp"
@@ -8,9 +9,16 @@
 namespace cuprobe {
 namespace {
 
-bool is_word_part(char c) {
-  return is_letter(c) || is_digit(c) || c == '_' || c == '$' || c == '%' || c == '.';
-}
+/// A table, because every character of every small PTX image is looked up.
+constexpr auto kWordParts = [] {
+  std::array<bool, 256> parts{};
+  for (char c = 0; c < 127; ++c) {
+    parts[c] = is_letter(c) || is_digit(c) || c == '_' || c == '$' || c == '%' || c == '.';
+  }
+  return parts;
+}();
+
+bool is_word_part(char c) { return kWordParts[static_cast<unsigned char>(c)]; }
 
 /// Words, strings and single characters, without space and comments.
 class Tokens {
@@ -53,6 +61,8 @@ class Tokens {
     while (!rest_.empty()) {
       if (rest_[0] == ' ' || (rest_[0] >= '\t' && rest_[0] <= '\r')) {
         rest_.remove_prefix(1);
+      } else if (rest_[0] != '/') {
+        return;
       } else if (consume(rest_, "//")) {
         skip_past(rest_.find_first_of("\r\n"), 1);
       } else if (consume(rest_, "/*")) {

@@ -49,8 +49,9 @@ Outcome judge(const Binary& binary, const Column& column, const Policy& policy,
 
 void sort_worst_first(std::vector<CheckedFile>& files) {
   const auto worst = [](const CheckedFile& file) {
-    int most = 0;
-    for (const Outcome& outcome : file.outcomes) most = std::max(most, badness(outcome.assessment));
+    Concern most = Concern::no_device_code;
+    for (const Outcome& outcome : file.outcomes)
+      most = std::max(most, concern_of(outcome.assessment));
     return most;
   };
   std::stable_sort(files.begin(), files.end(),

@@ -15,19 +15,17 @@ constexpr std::size_t kMaxReasons = 8;
 /// With more results than this, those that pass without a warning get no reason.
 constexpr std::size_t kFewResults = 3;
 
-enum Badness { no_code, native, calm, jit, undecided, rejected };
-
 Colour colour_of(const Assessment& assessment) {
   constexpr std::array kColours{Colour::plain,   Colour::good,    Colour::good,
                                 Colour::warning, Colour::warning, Colour::bad};
-  return kColours.at(static_cast<std::size_t>(badness(assessment)));
+  return kColours.at(static_cast<std::size_t>(concern_of(assessment)));
 }
 
 /// Capitals mark what does not pass, with or without colour.
 Cell cell_of(const Assessment& assessment) {
   std::string text = assessment.verdict == Verdict::no_device_code ? "no device code"
                                                                    : to_string(assessment.verdict);
-  if (badness(assessment) == rejected) {
+  if (concern_of(assessment) == Concern::rejected) {
     for (char& c : text) c = static_cast<char>(std::toupper(static_cast<unsigned char>(c)));
   }
   if (assessment.verdict == Verdict::partial && assessment.general == Verdict::jit) text += "+jit";
@@ -35,9 +33,10 @@ Cell cell_of(const Assessment& assessment) {
   return {text, colour_of(assessment)};
 }
 
-bool all_within(const CheckedFile& file, Badness most) {
-  return std::all_of(file.outcomes.begin(), file.outcomes.end(),
-                     [&](const Outcome& outcome) { return badness(outcome.assessment) <= most; });
+bool all_within(const CheckedFile& file, Concern most) {
+  return std::all_of(file.outcomes.begin(), file.outcomes.end(), [&](const Outcome& outcome) {
+    return concern_of(outcome.assessment) <= most;
+  });
 }
 
 /// The folder or package that holds every file, with its last '/' or '!'.
@@ -52,19 +51,39 @@ std::string common_place(const std::vector<const CheckedFile*>& files) {
   return place.size() > 1 ? place : "";
 }
 
-/// One reason, for each of the columns that share it.
+/// One reason, for each of the files and columns that share it.
 struct Detail {
-  std::string name;
+  std::vector<std::string> names;
   std::vector<std::size_t> columns;
   const Assessment* assessment;
 };
+
+std::string fix_of(const Assessment& assessment) {
+  if (!assessment.fix) return "";
+  const auto& add = assessment.fix->add;
+  return "  fix: " + assessment.fix->text +
+         (add ? "\n  add: " + add->nvcc + "  |  CMAKE_CUDA_ARCHITECTURES " + add->cmake +
+                    "  |  TORCH_CUDA_ARCH_LIST " + add->torch
+              : "");
+}
+
+void merge(Detail detail, std::vector<Detail>& all) {
+  const auto twin = std::find_if(all.begin(), all.end(), [&](const Detail& other) {
+    return other.columns == detail.columns &&
+           other.assessment->reason == detail.assessment->reason &&
+           fix_of(*other.assessment) == fix_of(*detail.assessment);
+  });
+  if (twin == all.end()) return all.push_back(std::move(detail));
+  twin->names.push_back(std::move(detail.names[0]));
+}
 
 class Printer {
  public:
   Printer(const CheckReport& report, bool verbose) : report_(report), verbose_(verbose) {
     const bool few = report.files.size() <= kFewResults;
     for (const CheckedFile& file : report.files) {
-      if (!file.outcomes.empty() && (few || !all_within(file, no_code))) files_.push_back(&file);
+      if (!file.outcomes.empty() && (few || !all_within(file, Concern::no_device_code)))
+        files_.push_back(&file);
     }
     if (!files_.empty()) place_ = common_place(files_);
   }
@@ -122,7 +141,7 @@ class Printer {
     }
     std::size_t left_out = 0;
     for (const CheckedFile* file : files_) {
-      if (!verbose_ && files_.size() > kMaxRows && all_within(*file, calm)) {
+      if (!verbose_ && files_.size() > kMaxRows && all_within(*file, Concern::specialised)) {
         ++left_out;
         continue;
       }
@@ -137,22 +156,23 @@ class Printer {
 
   std::vector<Detail> details() const {
     const bool few = files_.size() * report_.columns.size() <= kFewResults;
-    const Badness least = verbose_ || few ? native : jit;
+    const Concern least = verbose_ || few ? Concern::native : Concern::jit;
     std::vector<Detail> all;
     for (const CheckedFile* file : files_) {
-      const auto first = static_cast<std::ptrdiff_t>(all.size());
+      std::vector<Detail> own;
       for (std::size_t i = 0; i < file->outcomes.size(); ++i) {
         const Assessment& assessment = file->outcomes[i].assessment;
-        if (badness(assessment) < least) continue;
-        const auto same = std::find_if(all.begin() + first, all.end(), [&](const Detail& detail) {
+        if (concern_of(assessment) < least) continue;
+        const auto same = std::find_if(own.begin(), own.end(), [&](const Detail& detail) {
           return detail.assessment->reason == assessment.reason;
         });
-        (same != all.end() ? *same : all.emplace_back(Detail{name_of(*file), {}, &assessment}))
+        (same != own.end() ? *same : own.emplace_back(Detail{{name_of(*file)}, {}, &assessment}))
             .columns.push_back(i);
       }
+      for (Detail& detail : own) merge(std::move(detail), all);
     }
     std::stable_sort(all.begin(), all.end(), [](const Detail& a, const Detail& b) {
-      return badness(*a.assessment) > badness(*b.assessment);
+      return concern_of(*a.assessment) > concern_of(*b.assessment);
     });
     return all;
   }
@@ -162,25 +182,26 @@ class Printer {
     std::vector<std::string> columns;
     columns.reserve(detail.columns.size());
     for (const std::size_t i : detail.columns) columns.push_back(name_of(report_.columns[i]));
-    say((badness(assessment) == jit ? paint("warning: ", Colour::warning) : "") + detail.name +
-        " on " + listed(columns) + ": " + assessment.reason + '.');
-    if (!assessment.fix) return;
-    say("  fix: " + assessment.fix->text);
-    if (const auto& add = assessment.fix->add) {
-      say("  add: " + add->nvcc + "  |  CMAKE_CUDA_ARCHITECTURES " + add->cmake +
-          "  |  TORCH_CUDA_ARCH_LIST " + add->torch);
-    }
+    const bool too_many = !verbose_ && detail.names.size() > kFewResults;
+    const std::string files =
+        too_many ? detail.names[0] + " and " + counted(detail.names.size() - 1, "other file")
+                 : listed(detail.names);
+    say((concern_of(assessment) == Concern::jit ? paint("warning: ", Colour::warning) : "") +
+        files + " on " + listed(columns) + ": " + assessment.reason + '.');
+    if (assessment.fix) say(fix_of(assessment));
   }
 
   void say_details() const {
     const std::vector<Detail> all = details();
     const std::size_t shown = verbose_ ? all.size() : std::min(all.size(), kMaxReasons);
-    const auto is_calm = [](const Outcome& outcome) { return badness(outcome.assessment) == calm; };
+    const auto is_calm = [](const Outcome& outcome) {
+      return concern_of(outcome.assessment) == Concern::specialised;
+    };
     const bool has_calm = std::any_of(files_.begin(), files_.end(), [&](const CheckedFile* file) {
       return std::any_of(file->outcomes.begin(), file->outcomes.end(), is_calm);
     });
     const bool explains_calm = std::any_of(all.begin(), all.end(), [](const Detail& detail) {
-      return badness(*detail.assessment) == calm;
+      return concern_of(*detail.assessment) == Concern::specialised;
     });
     if (shown > 0 || has_calm) say("");
     for (std::size_t i = 0; i < shown; ++i) say_detail(all[i]);
@@ -215,7 +236,9 @@ class Printer {
   }
 
   void say_conclusion() const {
-    const auto has_code = [](const CheckedFile* file) { return !all_within(*file, no_code); };
+    const auto has_code = [](const CheckedFile* file) {
+      return !all_within(*file, Concern::no_device_code);
+    };
     const auto with_code =
         static_cast<std::size_t>(std::count_if(files_.begin(), files_.end(), has_code));
     const std::array<Cell, 4> by_exit{{{"Passed", Colour::good},
@@ -236,13 +259,6 @@ class Printer {
 };
 
 }  // namespace
-
-int badness(const Assessment& assessment) {
-  if (!assessment.passed) return assessment.undecided ? undecided : rejected;
-  if (assessment.verdict == Verdict::jit || assessment.general == Verdict::jit) return jit;
-  if (assessment.verdict == Verdict::partial) return calm;
-  return assessment.verdict == Verdict::native ? native : no_code;
-}
 
 void say_check(const CheckReport& report, bool verbose) { Printer(report, verbose).print(); }
 

@@ -29,9 +29,6 @@ struct CheckReport {
   Exit exit = Exit::done;
 };
 
-/// How bad an outcome is: 0 for no device code, and most for a failure.
-int badness(const Assessment& assessment);
-
 /// A table of verdicts, then the reasons that matter.
 void say_check(const CheckReport& report, bool verbose);
 

@@ -47,20 +47,18 @@ std::vector<Coverage> coverage_of(const Binary& binary) {
 std::string generations(const std::vector<Architecture>& gpus) {
   std::vector<std::pair<std::string, std::string>> groups;
   for (const Architecture& gpu : gpus) {
+    const std::string name = gpu.name.value_or("unnamed");
     const auto same = std::find_if(groups.begin(), groups.end(),
-                                   [&](const auto& group) { return group.first == gpu.name; });
+                                   [&](const auto& group) { return group.first == name; });
     if (same == groups.end()) {
-      groups.emplace_back(gpu.name.value_or(""), to_string(gpu.capability));
+      groups.emplace_back(name, to_string(gpu.capability));
     } else {
       same->second += ' ' + to_string(gpu.capability);
     }
   }
   std::string text;
   for (const auto& [name, numbers] : groups) {
-    text.append(text.empty() ? "" : ", ")
-        .append(name)
-        .append(name.empty() ? "" : " ")
-        .append(numbers);
+    text.append(text.empty() ? "" : ", ").append(name).append(" ").append(numbers);
   }
   return text;
 }

@@ -116,8 +116,8 @@ void add_machine(const Machine& machine, const std::string& name,
                  const std::vector<CudaVersion>& drivers, Fleet& fleet) {
   if (machine.devices.empty()) {
     const Driver& driver = machine.driver;
-    fleet.notes.push_back(name + " has no GPU to check against (" + to_string(driver.state) +
-                          (driver.reason.empty() ? "" : ": " + driver.reason) + ").");
+    fleet.notes.push_back(name + " has no GPU to check against (" + to_string(driver.state) + ')' +
+                          (driver.reason.empty() ? "" : ": " + driver.reason) + '.');
   }
   for (const Device& device : machine.devices) {
     const auto platform = platform_of(device, machine.driver);

@@ -14,6 +14,7 @@ namespace cuprobe {
 namespace {
 
 constexpr std::size_t kNamedKernels = 3;
+constexpr std::size_t kLongestName = 160;
 
 Verdict outcome_of(const Unit& unit) { return outcome_of(unit.choice.cause); }
 
@@ -47,6 +48,7 @@ std::vector<std::string> missing_kernels(const std::vector<const Unit*>& order) 
     if (unit->container == nullptr) continue;
     for (const std::string& kernel : unit->container->sample_kernels) {
       std::string name = demangle(kernel);
+      if (name.size() > kLongestName) name.replace(kLongestName, name.size(), "...");
       if (!includes(names, name)) names.push_back(std::move(name));
       if (names.size() == kNamedKernels) return names;
     }
@@ -77,14 +79,14 @@ void apply(const Policy& policy, Assessment& result) {
 
 /// Calm where only code for other GPUs is missing, and sharp where general code is.
 std::string partial_reason(const Assessment& result, std::size_t total, const std::string& cause,
-                           const Policy& policy) {
+                           bool chooses) {
   const std::string share = cat(result.units.fails, " of ", total, " units");
   const std::string kernels = join(result.missing_kernels);
   if (result.general == Verdict::fails) {
     return cat(share, " will not load, general code among them: ", cause,
                kernels.empty() ? "" : "; missing: " + kernels,
-               policy.allow_partial ? "; --allow-partial does not cover general code"
-                                    : "; if it chooses among its own kernels, use --allow-partial");
+               chooses ? "; --allow-partial does not cover general code"
+                       : "; if it chooses among its own kernels, use --allow-partial");
   }
   const std::string general = result.general == Verdict::native ? "runs natively"
                               : result.general == Verdict::jit ? "loads through JIT (" + cause + ')'
@@ -116,7 +118,8 @@ void count_outcome(Verdict outcome, UnitCounts& counts) {
 
 Assessment conclude(std::vector<Unit> units, const Binary& binary, const Platform& platform,
                     const Policy& policy) {
-  mark_general(units, policy.allow_partial || chooses_for_itself(binary));
+  const bool chooses = policy.allow_partial || chooses_for_itself(binary);
+  mark_general(units, chooses);
   Assessment result;
   for (const Unit& unit : units) {
     count_outcome(outcome_of(unit), result.units);
@@ -145,7 +148,7 @@ Assessment conclude(std::vector<Unit> units, const Binary& binary, const Platfor
   });
   std::string reason = explain(*telling, binary, platform);
   if (partial) {
-    reason = partial_reason(result, units.size(), reason, policy);
+    reason = partial_reason(result, units.size(), reason, chooses);
   } else if (result.verdict == Verdict::jit && result.units.native > 0) {
     reason = cat(result.units.jit, " of ", units.size(), " units lack a cubin: ", reason);
   }
@@ -157,6 +160,13 @@ Assessment conclude(std::vector<Unit> units, const Binary& binary, const Platfor
 
 Assessment assess(const Binary& binary, const Platform& platform, const Policy& policy) {
   return conclude(find_units(binary, platform), binary, platform, policy);
+}
+
+Concern concern_of(const Assessment& assessment) {
+  if (!assessment.passed) return assessment.undecided ? Concern::undecided : Concern::rejected;
+  if (assessment.verdict == Verdict::jit || assessment.general == Verdict::jit) return Concern::jit;
+  if (assessment.verdict == Verdict::partial) return Concern::specialised;
+  return assessment.verdict == Verdict::native ? Concern::native : Concern::no_device_code;
 }
 
 bool runs_natively(const Binary& binary, const Platform& platform) {

@@ -43,6 +43,9 @@ std::string why_no_cubin(const Container& container, const Platform& platform) {
 std::string why_no_image(const Container& container, const Platform& platform) {
   const std::vector<Target> ptx = targets_of(container, ImageKind::ptx);
   const bool has_lto = !targets_of(container, ImageKind::lto).empty();
+  if (has_lto && ptx.empty() && targets_of(container, ImageKind::cubin).empty()) {
+    return "it holds only LTO IR, which the driver does not load";
+  }
   return cat(why_no_cubin(container, platform), ", and ",
              ptx.empty() ? "there is no PTX" : "the PTX does not fit: " + reach_of(ptx[0]),
              has_lto ? "; the driver does not load LTO IR" : "");

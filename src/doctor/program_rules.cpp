@@ -19,7 +19,7 @@ void check_code(const ProgramFacts::Check& check, Findings& findings) {
     add("program_unknown", Severity::warning, " may not run on the ");
   } else if (!result.passed) {
     add("program_fails", Severity::error, " has code that will not load on the ");
-  } else if (result.verdict == Verdict::jit || result.general == Verdict::jit) {
+  } else if (concern_of(result) == Concern::jit) {
     add("program_needs_jit", Severity::warning, " needs a PTX JIT on the ");
   }
 }

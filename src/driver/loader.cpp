@@ -125,7 +125,7 @@ Libcuda load_libcuda(const std::string& explicit_path, const std::string& root) 
   if (found.library.handle == nullptr && !found.path) {
     const bool named = found.source == DriverSource::explicit_path;
     driver.reason = named ? "the libcuda that was asked for is not there: " + found.library.error
-                          : cat("no NVIDIA driver is installed: ", kLibcuda, " was not found");
+                          : cat("no NVIDIA driver is installed (", kLibcuda, " was not found)");
     return libcuda;
   }
   driver.path = found.path;

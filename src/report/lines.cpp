@@ -48,7 +48,7 @@ std::string to_string(const Device& device) {
 std::string to_string(const Driver& driver) {
   const std::string reason = printable(driver.reason);
   if (driver.state != DriverState::ready) {
-    return cat("No CUDA GPU (", driver.state, reason.empty() ? "" : ": " + reason, ')');
+    return cat("No CUDA GPU (", driver.state, ')', reason.empty() ? "" : ": " + reason);
   }
   return cat("CUDA driver", driver.version ? cat(' ', *driver.version) : "",
              reason.empty() ? "" : " (" + reason + ')');

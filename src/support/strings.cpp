@@ -35,12 +35,6 @@ std::string from_utf16(std::string_view bytes, bool big_endian) {
 
 }  // namespace
 
-bool consume(std::string_view& text, std::string_view prefix) {
-  if (!starts_with(text, prefix)) return false;
-  text.remove_prefix(prefix.size());
-  return true;
-}
-
 std::optional<int> consume_number(std::string_view& text) {
   std::size_t digits = 0;
   while (digits < text.size() && is_digit(text[digits])) ++digits;

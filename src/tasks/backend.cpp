@@ -33,7 +33,7 @@ BackendChoice try_device(const Binary& plugin, const Device& device, const Drive
         cat("The CUDA plug-in ", result.undecided ? "may not" : "cannot", " run on the ", name,
             ": ", partial ? "some of its code was not built for this GPU" : result.reason, '.'));
   }
-  const bool needs_jit = result.verdict == Verdict::jit || result.general == Verdict::jit;
+  const bool needs_jit = concern_of(result) == Concern::jit;
   return {true, needs_jit, device,
           cat("CUDA will run on the ", name,
               needs_jit ? ", after a pause to compile the code for it on first use." : ".")};
