@@ -1,0 +1,78 @@
+// What an H100 with a CUDA 13.0 driver did, under each JIT setting.
+#include <algorithm>
+
+#include "helpers/check.hpp"
+
+namespace cuprobe::test {
+namespace {
+
+std::vector<std::pair<std::string, Platform>> settings_by_column_suffix() {
+  const Platform plain = platform("H100", "13.0");
+  Platform disabled = plain;
+  disabled.jit.disabled_by = "CUDA_DISABLE_PTX_JIT";
+  Platform forced = plain;
+  forced.jit.forced_by = "CUDA_FORCE_PTX_JIT";
+  return {{"", plain}, {"_jit_disabled", disabled}, {"_jit_forced", forced}};
+}
+
+}  // namespace
+
+TEST_SUITE_BEGIN("compat");
+
+TEST_CASE("every program gets the hardware's verdict and error") {
+  const std::vector<Row> rows = read_table("programs/outcomes.tsv");
+  REQUIRE(rows.size() == 25);
+  for (const Row& row : rows) {
+    const Binary binary = must(inspect_file(fixture("programs/bin/" + row.at("name"))));
+    for (const auto& setting : settings_by_column_suffix()) {
+      INFO(row.at("name"), setting.first);
+      const Assessment result = assess(binary, setting.second);
+      CHECK(verdict(result) == row.at("verdict" + setting.first));
+      if (setting.first.empty()) CHECK(result.passed == (row.at("check_exit") == "0"));
+      if (result.units.fails == 0) continue;
+      const std::vector<std::string> codes = words(row.at("printed" + setting.first));
+      CHECK(std::to_string(result.cuda_error.value_or(0)) ==
+            *std::max_element(codes.begin(), codes.end()));
+    }
+  }
+}
+
+TEST_CASE("every container gets the image that the driver chose") {
+  const std::vector<Row> rows = read_table("selection/choices.tsv");
+  REQUIRE(rows.size() > 400);
+  for (const Row& row : rows) {
+    std::string entries;
+    for (const std::string& name : words(row.at("images"))) {
+      entries += read_file(fixture("selection/images/" + name + ".fatbin")).substr(16);
+    }
+    const Binary binary = must(inspect(container_of(entries)));
+    for (const auto& setting : settings_by_column_suffix()) {
+      INFO(row.at("images"), setting.first);
+      const Assessment result = assess(binary, setting.second);
+      const std::string ran = row.at("ran" + setting.first);
+      CHECK((result.cuda_error ? std::to_string(*result.cuda_error) : spelled(result.selected)) ==
+            ran.substr(0, ran.find('-')));
+    }
+  }
+}
+
+TEST_CASE("the JIT variables are read as the driver reads them") {
+  CHECK_FALSE(jit_settings_from_environment().forced_by);
+  for (const char* name : {"CUDA_FORCE_PTX_JIT", "CUDA_FORCE_JIT"}) {
+    for (const std::string value : {"1", " 1", "1x", "0", "2", "", "true"}) {
+      const Variable set(name, value);
+      CHECK(jit_settings_from_environment().forced_by.has_value() ==
+            (value.find('1') != std::string::npos));
+    }
+  }
+  for (const char* name : {"CUDA_DISABLE_PTX_JIT", "CUDA_DISABLE_JIT"}) {
+    for (const std::string value : {"1", "1x", "0", ""}) {
+      const Variable set(name, value);
+      CHECK(jit_settings_from_environment().disabled_by.has_value() == (value == "1"));
+    }
+  }
+}
+
+TEST_SUITE_END();
+
+}  // namespace cuprobe::test

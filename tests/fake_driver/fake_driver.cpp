@@ -1,0 +1,204 @@
+// A libcuda that replays `machine.json` from its own folder, in the format of fixtures/recordings.
+// A made-up machine may add:
+//   "cuInit": "hang", "crash" or "exit"
+//   "stub": true                    every call gives 34
+//   "masked": CODE                  cuInit's answer while CUDA_VISIBLE_DEVICES is set
+//   "forbidden_descriptor": N       cuInit gives 999 if N is open
+//   "loads", "loads_without_jit"    cuModuleLoadData's answer, by a container's first architecture
+#include <dlfcn.h>
+#include <fcntl.h>
+#include <nlohmann/json.hpp>
+#include <unistd.h>
+
+#include <atomic>
+#include <csignal>
+#include <cstdlib>
+#include <cstring>
+#include <fstream>
+#include <string>
+
+namespace {
+
+using Json = nlohmann::json;
+
+enum Status {
+  kSuccess = 0,
+  kInvalidValue = 1,
+  kNotInitialized = 3,
+  kStubLibrary = 34,
+  kInvalidDevice = 101,
+  kInvalidContext = 201,
+  kUnknown = 999,
+};
+
+/// Handles differ from indices, so that a caller who mixes them up is caught.
+constexpr int kFirstHandle = 40;
+
+std::atomic<pid_t> initialised_in{0};
+std::atomic<int> contexts_created{0};
+thread_local int current_handle = 0;
+
+const Json& machine() {
+  static const Json recording = [] {
+    Dl_info self{};
+    dladdr(&initialised_in, &self);
+    const std::string path = self.dli_fname;
+    return Json::parse(std::ifstream(path.substr(0, path.rfind('/')) + "/machine.json"));
+  }();
+  return recording;
+}
+
+const Json& at(const Json& object, const std::string& key) {
+  static const Json refusal{{"error", kInvalidValue}};
+  return object.contains(key) ? object[key] : refusal;
+}
+
+template <class Use>
+int answer(const Json& recorded, Use use) {
+  if (machine().contains("stub")) return kStubLibrary;
+  if (recorded.contains("error")) return recorded["error"];
+  use(recorded);
+  return kSuccess;
+}
+
+int global_number(const char* call, int* out) {
+  const Json& phase = machine()[initialised_in == getpid() ? "after_cuInit" : "before_cuInit"];
+  return answer(at(phase, call), [&](const Json& value) { *out = value; });
+}
+
+template <class Ask>
+int on_device(int handle, Ask ask) {
+  if (initialised_in != getpid()) return kNotInitialized;
+  const auto index = static_cast<std::size_t>(handle - kFirstHandle);
+  return index < machine()["devices"].size() ? ask(machine()["devices"][index]) : kInvalidDevice;
+}
+
+template <class Use>
+int device_answer(int handle, const char* call, Use use) {
+  return on_device(handle, [&](const Json& device) { return answer(at(device, call), use); });
+}
+
+int device_text(int handle, const char* call, char* out, int size) {
+  return device_answer(handle, call, [&](const std::string& text) {
+    out[text.copy(out, static_cast<std::size_t>(size) - 1)] = '\0';
+  });
+}
+
+int device_uuid(int handle, const char* call, char* out) {
+  return device_answer(handle, call, [&](const std::string& hex) {
+    for (std::size_t i = 0; i < 16; ++i) {
+      out[i] = static_cast<char>(std::stoi(hex.substr(2 * i, 2), nullptr, 16));
+    }
+  });
+}
+
+}  // namespace
+
+// NOLINTBEGIN(readability-identifier-naming): the driver's names.
+extern "C" {
+
+int cuInit(unsigned /*flags*/) {
+  const Json& outcome = machine()["cuInit"];
+  while (outcome == "hang") pause();
+  if (outcome == "crash") {
+    std::signal(SIGSEGV, SIG_DFL);
+    std::raise(SIGSEGV);
+  }
+  if (outcome == "exit") std::exit(7);
+  if (machine().contains("stub")) return kStubLibrary;
+  if (initialised_in != 0 && initialised_in != getpid()) return kNotInitialized;
+  if (fcntl(machine().value("forbidden_descriptor", -1), F_GETFD) != -1) return kUnknown;
+  if (machine().contains("masked") && std::getenv("CUDA_VISIBLE_DEVICES") != nullptr) {
+    return machine()["masked"];
+  }
+  if (outcome == kSuccess) initialised_in = getpid();
+  return outcome;
+}
+
+int cuDriverGetVersion(int* out) { return global_number("cuDriverGetVersion", out); }
+int cuDeviceGetCount(int* out) { return global_number("cuDeviceGetCount", out); }
+int cuModuleGetLoadingMode(int* out) { return global_number("cuModuleGetLoadingMode", out); }
+
+int cuDeviceGet(int* out, int index) {
+  return on_device(kFirstHandle + index, [&](const Json&) {
+    *out = kFirstHandle + index;
+    return kSuccess;
+  });
+}
+
+int cuDeviceGetName(char* out, int size, int handle) {
+  return device_text(handle, "cuDeviceGetName", out, size);
+}
+
+int cuDeviceGetPCIBusId(char* out, int size, int handle) {
+  return device_text(handle, "cuDeviceGetPCIBusId", out, size);
+}
+
+int cuDeviceGetUuid(char* out, int handle) { return device_uuid(handle, "cuDeviceGetUuid", out); }
+
+int cuDeviceGetUuid_v2(char* out, int handle) {
+  return device_uuid(handle, "cuDeviceGetUuid_v2", out);
+}
+
+int cuDeviceTotalMem(unsigned* out, int handle) {
+  return device_answer(handle, "cuDeviceTotalMem", [&](const Json& value) { *out = value; });
+}
+
+int cuDeviceTotalMem_v2(std::size_t* out, int handle) {
+  return device_answer(handle, "cuDeviceTotalMem_v2", [&](const Json& value) { *out = value; });
+}
+
+int cuDeviceGetAttribute(int* out, int attribute, int handle) {
+  return on_device(handle, [&](const Json& device) {
+    return answer(at(device["cuDeviceGetAttribute"], std::to_string(attribute)),
+                  [&](const Json& value) { *out = value; });
+  });
+}
+
+int cuDeviceCanAccessPeer(int* out, int handle, int peer) {
+  return on_device(handle, [&](const Json& device) {
+    const Json peers = device.value("peers", Json::array());
+    *out = static_cast<int>(std::count(peers.begin(), peers.end(), peer - kFirstHandle));
+    return kSuccess;
+  });
+}
+
+int cuCtxGetDevice(int* out) {
+  if (initialised_in != getpid()) return kNotInitialized;
+  if (current_handle == 0) return kInvalidContext;
+  *out = current_handle;
+  return kSuccess;
+}
+
+int cuDevicePrimaryCtxRetain(void** out, int handle) {
+  ++contexts_created;
+  *out = reinterpret_cast<void*>(handle);  // NOLINT(performance-no-int-to-ptr): an opaque handle.
+  return kSuccess;
+}
+
+int cuCtxSetCurrent(void* context) {
+  current_handle = static_cast<int>(reinterpret_cast<std::intptr_t>(context));
+  return kSuccess;
+}
+
+int cuModuleLoadData(void** out, const void* image) {
+  if (current_handle == 0) return kInvalidContext;
+  std::uint32_t architecture = 0;
+  std::memcpy(&architecture, static_cast<const char*>(image) + 16 + 0x1C, sizeof architecture);
+  const bool without_jit =
+      std::getenv("CUDA_DISABLE_PTX_JIT") != nullptr && machine().contains("loads_without_jit");
+  *out = &current_handle;
+  return machine()
+      .value(without_jit ? "loads_without_jit" : "loads", Json::object())
+      .value(std::to_string(architecture), 0);
+}
+
+int cuModuleUnload(void* /*module*/) { return kSuccess; }
+
+// For the tests, to see and steer the fake.
+int fake_contexts_created() { return contexts_created; }
+int fake_is_initialised() { return static_cast<int>(initialised_in == getpid()); }
+void fake_make_current(int index) { current_handle = kFirstHandle + index; }
+
+}  // extern "C"
+// NOLINTEND(readability-identifier-naming)
