@@ -8,6 +8,7 @@
 
 #include <algorithm>
 #include <clocale>
+#include <cstring>
 #include <sstream>
 #include <vector>
 
@@ -50,6 +51,10 @@ struct Libarchive {
   CUPROBE_BIND(entry_size_is_set);
 #undef CUPROBE_BIND
 
+  /// zlib's, which libarchive brings along wherever it can read gzip.
+  using Crc32 = unsigned long(unsigned long, const char*, unsigned);
+  Crc32* crc32 = reinterpret_cast<Crc32*>(handle != nullptr ? ::dlsym(handle, "crc32") : nullptr);
+
   /// libarchive converts names to the thread's locale, and loses those that it cannot.
   locale_t utf8 = ::newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
 };
@@ -68,6 +73,12 @@ int filter_for(std::string_view head) {
   return ARCHIVE_FILTER_BZIP2;
 }
 
+/// The last bytes of a gzip stream, which libarchive passes over unchecked.
+struct GzipTrailer {
+  std::uint32_t crc = 0;
+  std::uint32_t size = 0;
+};
+
 class LibarchiveUnpacker final : public Unpacker {
  public:
   LibarchiveUnpacker(Stream& packed, Format format) : packed_(packed), format_(format) {
@@ -77,13 +88,17 @@ class LibarchiveUnpacker final : public Unpacker {
     if (format == Format::zip) lib().read_support_format_zip_streamable(reader);
     if (format == Format::tar) lib().read_support_format_tar(reader);
     if (format == Format::compressed) {
+      const int filter = filter_for(packed.peek(1));
+      if (filter == ARCHIVE_FILTER_GZIP && lib().crc32 != nullptr) gzip_.emplace();
       lib().read_support_format_raw(reader);
       lib().read_support_format_empty(reader);
       // Exactly one filter: those that libarchive would stack by itself escape our limits.
       // A warning means that it would run another program.
-      opened_ = lib().read_append_filter(reader, filter_for(packed.peek(1))) == ARCHIVE_OK;
+      opened_ = lib().read_append_filter(reader, filter) == ARCHIVE_OK;
     }
     opened_ = opened_ && lib().read_open(reader, this, nullptr, feed, nullptr) == ARCHIVE_OK;
+    // A stream that breaks off within its first block passes for an empty one, but leaves an error.
+    if (format == Format::compressed && error_words() != nullptr) opened_ = false;
   }
 
   Result<std::optional<Member>> next() override {
@@ -108,6 +123,12 @@ class LibarchiveUnpacker final : public Unpacker {
   Result<std::size_t> read(char* buffer, std::size_t size) override {
     const la_ssize_t got = lib().read_data(reader_.get(), buffer, size);
     if (got < 0) return failure();
+    if (gzip_ && got > 0) {
+      gzip_->crc = lib().crc32(gzip_->crc, buffer, got);
+      gzip_->size += got;
+    } else if (gzip_ && size > 0 && contradicts_trailer()) {
+      return damage("its gzip checksum is wrong");
+    }
     return static_cast<std::size_t>(got);
   }
 
@@ -127,8 +148,8 @@ class LibarchiveUnpacker final : public Unpacker {
 
   std::size_t fill() {
     const std::size_t got = packed_.read(block_.data(), block_.size());
-    if (format_ != Format::zip) return got;
-    // The end record may have a comment of 64 KiB after it.
+    if (format_ != Format::zip && !gzip_) return got;
+    // A zip's end record may have a comment of 64 KiB after it.
     if (tail_.size() > 8 * kBlockBytes) tail_.erase(0, tail_.size() - kBlockBytes - kZipEndBytes);
     tail_.append(block_.data(), got);
     return got;
@@ -141,12 +162,25 @@ class LibarchiveUnpacker final : public Unpacker {
     return got == 0 && self.packed_.failure() ? ARCHIVE_FATAL : static_cast<la_ssize_t>(got);
   }
 
+  /// Of several streams end to end, the trailer describes the last alone; its size then differs.
+  bool contradicts_trailer() const {
+    GzipTrailer stored;
+    if (tail_.size() < sizeof stored) return false;
+    std::memcpy(&stored, &tail_[tail_.size() - sizeof stored], sizeof stored);
+    return stored.size == gzip_->size && stored.crc != gzip_->crc;
+  }
+
+  const char* error_words() const { return lib().error_string(reader_.get()); }
+
   Error failure() const {
     if (packed_.failure()) return *packed_.failure();
-    const char* words = lib().error_string(reader_.get());
+    return damage(error_words() != nullptr ? error_words() : "it cannot be unpacked");
+  }
+
+  Error damage(const char* words) const {
     std::ostringstream cause;
     cause << "damaged before offset 0x" << std::hex << packed_.position()
-          << " of its package: " << (words != nullptr ? words : "it cannot be unpacked");
+          << " of its package: " << words;
     return {ErrorCode::damaged, "", cause.str()};
   }
 
@@ -154,6 +188,7 @@ class LibarchiveUnpacker final : public Unpacker {
   Format format_;
   std::vector<char> block_ = std::vector<char>(kBlockBytes);
   std::string tail_;
+  std::optional<GzipTrailer> gzip_;  ///< Of what has been read so far.
   std::unique_ptr<archive, decltype(&archive_read_free)> reader_{lib().read_new(), lib().read_free};
   bool opened_ = true;
   std::size_t unnamed_ = 0;
