@@ -1,3 +1,8 @@
+subdir('bench')
+if get_option('fuzzers')
+  subdir('fuzz')
+endif
+
 doctest_dep = dependency('doctest', version: '>=2.4.9', include_type: 'system',
   required: tests_option, allow_fallback: true)
 if not doctest_dep.found()
@@ -11,6 +16,26 @@ plugin = shared_module('plugin', 'helpers/plugin.cpp',
   cpp_args: '-DEMBEDDED_FATBIN="@0@"'.format(fixtures / 'selection/images/compute_80-13.0.fatbin'),
 )
 
+test_settings = {
+  'cpp_args': [
+    '-DCUPROBE_FIXTURES="@0@"'.format(fixtures),
+    '-DCUPROBE_FAKE_DRIVERS="@0@"'.format(fake_driver_dir),
+    '-DCUPROBE_PLUGIN="@0@"'.format(plugin.full_path()),
+    '-DDOCTEST_CONFIG_SUPER_FAST_ASSERTS',
+    '-Wno-missing-field-initializers',
+  ],
+  'override_options': 'optimization=0',  # They compile much faster.
+}
+helpers = static_library('helpers',
+  'helpers/builder.cpp',
+  'helpers/fake_machine.cpp',
+  'helpers/files.cpp',
+  'helpers/main.cpp',
+  include_directories: public_headers,
+  dependencies: [doctest_dep, json_dep, codec_deps, system_deps],
+  kwargs: test_settings,
+)
+
 library_tests = executable('library_tests',
   'arch/names_test.cpp',
   'binary/damage_test.cpp',
@@ -20,27 +45,49 @@ library_tests = executable('library_tests',
   'compat/hardware_test.cpp',
   'compat/rules_test.cpp',
   'driver/probe_test.cpp',
-  'helpers/builder.cpp',
-  'helpers/fake_machine.cpp',
-  'helpers/files.cpp',
-  'helpers/main.cpp',
   'report/saved_test.cpp',
   'support/text_test.cpp',
   'tasks/answers_test.cpp',
   'tasks/isolated_test.cpp',
   'tasks/process_test.cpp',
-  cpp_args: [
-    '-DCUPROBE_FIXTURES="@0@"'.format(fixtures),
-    '-DCUPROBE_FAKE_DRIVERS="@0@"'.format(fake_driver_dir),
-    '-DCUPROBE_PLUGIN="@0@"'.format(plugin.full_path()),
-    '-DDOCTEST_CONFIG_SUPER_FAST_ASSERTS',
-    '-Wno-missing-field-initializers',
-  ],
-  dependencies: [cuprobe_dep, doctest_dep, json_dep, codec_deps, system_deps],
-  override_options: 'optimization=0',  # They compile three times as fast.
+  dependencies: [cuprobe_dep, doctest_dep, json_dep],
+  link_with: helpers,
+  kwargs: test_settings,
 )
-
-foreach name : ['arch', 'binary', 'capi', 'compat', 'driver', 'isolated', 'report', 'support', 'tasks']
+foreach name : 'arch binary capi compat driver isolated report support tasks'.split()
   test(name, library_tests, args: '--test-suite=' + name, suite: 'library',
     depends: [fake_drivers, plugin], timeout: 300)
+endforeach
+
+known_places_test = executable('known_places_test', 'driver/known_places_test.cpp',
+  include_directories: private_headers,
+  dependencies: [cuprobe_static_dep, doctest_dep],
+  link_with: helpers,
+  kwargs: test_settings,
+)
+test('known_places', known_places_test, suite: 'library', depends: fake_drivers)
+
+# Whatever runs the command or a compiler is tested from Python.
+if not cli_option.allowed() or not is_top or meson.is_cross_build()
+  subdir_done()
+endif
+foreach name : ['python3', '/usr/bin/python3']
+  python = import('python').find_installation(name, modules: ['pytest', 'jsonschema'], required: false)
+  if python.found()
+    break
+  endif
+endforeach
+foreach name : ['cli', 'docs', 'toolkit', 'gpu']
+  if python.found()
+    test(name, python, args: ['-m', 'pytest', meson.current_source_dir() / name], suite: name,
+      env: {
+        'CUPROBE_BUILD_DIR': meson.project_build_root(),
+        'CUPROBE_HAS_ARCHIVES': libarchive.found().to_string(),
+        'PYTHONDONTWRITEBYTECODE': '1',
+      },
+      depends: [cli, shared_lib, fake_drivers, plugin], timeout: 900, priority: 1)
+  else
+    test(name, find_program('sh'), suite: name,
+      args: ['-c', 'echo "needs the Python packages pytest and jsonschema"; exit 77'])
+  endif
 endforeach

@@ -1,0 +1,135 @@
+"""Runs the command, and checks every JSON document that it prints against its schema."""
+
+import csv
+import functools
+import json
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+import jsonschema
+import pytest
+
+SOURCE = Path(__file__).resolve().parents[2]
+BUILD = Path(os.environ.get("CUPROBE_BUILD_DIR", SOURCE / "build")).resolve()
+FIXTURES = SOURCE / "tests/fixtures"
+PROGRAMS = FIXTURES / "programs/bin"
+SAMPLES = FIXTURES / "samples"
+CLI = BUILD / "src/cli/cuprobe"
+PLUGIN = BUILD / "tests/libplugin.so"
+LINK_CUPROBE = [f"-I{SOURCE}/include", f"-L{BUILD}/src", "-lcuprobe"]
+FIND_CUPROBE = {"LD_LIBRARY_PATH": f"{BUILD}/src:{os.environ.get('LD_LIBRARY_PATH', '')}"}
+NO_DRIVER = {"CUPROBE_LIBCUDA": "/nonexistent/libcuda.so.1"}
+
+NVCC = shutil.which("nvcc")
+needs_nvcc = pytest.mark.skipif(not NVCC, reason="nvcc is not on PATH")
+
+
+def run(*command, env=None, stdin=b"", cwd=None):
+    done = subprocess.run(
+        [str(word) for word in command],
+        env={**os.environ, **{name: str(value) for name, value in (env or {}).items()}},
+        input=stdin,
+        cwd=cwd,
+        capture_output=True,
+    )
+    done.stdout, done.stderr = done.stdout.decode(), done.stderr.decode()
+    return done
+
+
+def must(*command, **options):
+    done = run(*command, **options)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+def cuprobe(*arguments, exit=0, **options):
+    done = run(CLI, *arguments, **options)
+    assert exit is None or done.returncode == exit, done.stdout + done.stderr
+    return done
+
+
+def closed(node, file):
+    """Inlines references and forbids other keys, so that a key missing from a schema is caught."""
+    if not isinstance(node, dict):
+        return node
+    if "$ref" in node:
+        other, name = node["$ref"].split("#/$defs/")
+        return closed(read_schema(other or file)["$defs"][name], other or file)
+    node = {key: closed(value, file) for key, value in node.items()}
+    return {"additionalProperties": False, **node} if "required" in node else node
+
+
+def read_schema(file):
+    return json.loads((SOURCE / "docs/schemas" / file).read_text())
+
+
+@functools.cache
+def validator(kind):
+    file = f"{kind}.schema.json"
+    return jsonschema.Draft7Validator(closed(read_schema(file), file))
+
+
+def document(command, *arguments, **options):
+    parsed = json.loads(cuprobe(command, *arguments, "--json", **options).stdout)
+    validator(command).validate(parsed)
+    return parsed
+
+
+def verdicts(*arguments, **options):
+    return [result["verdict"] for result in document("check", *arguments, **options)["results"]]
+
+
+def paths(*arguments, **options):
+    return [file["path"] for file in document("scan", *arguments, **options)["files"]]
+
+
+def table(name):
+    with open(FIXTURES / name) as file:
+        return list(csv.DictReader(file, delimiter="\t", quoting=csv.QUOTE_NONE))
+
+
+def toolkit_library(name):
+    root = Path(NVCC or "/usr/local/cuda/bin/nvcc").parents[1]
+    for folder in ["lib64", "lib"]:
+        if (root / folder / name).exists():
+            return root / folder / name
+    pytest.skip(f"the toolkit's {name} is not installed")
+
+
+def nvcc(output, *arguments):
+    root = Path(NVCC).parents[1]  # A toolkit from wheels keeps its libraries where nvcc does not look.
+    must(NVCC, "-o", output, f"-L{root}/lib", *arguments)
+    return output
+
+
+def write(path, content=b""):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(content.encode() if isinstance(content, str) else content)
+    return path
+
+
+def fake_driver(folder, devices=({},), **changes):
+    """Installs the fake in `folder` as a recorded H100, and returns the way to load it."""
+    machine = json.loads((FIXTURES / "recordings/h100.json").read_text())
+    recorded = machine["devices"][0]
+    machine["devices"] = [
+        {
+            **recorded,
+            "cuDeviceGetName": device.get("name", recorded["cuDeviceGetName"]),
+            "cuDeviceGetAttribute": {
+                **recorded["cuDeviceGetAttribute"],
+                **device.get("attributes", {}),
+            },
+        }
+        for device in devices
+    ]
+    machine["after_cuInit"]["cuDeviceGetCount"] = len(devices)
+    write(folder / "machine.json", json.dumps({**machine, **changes}))
+    write(folder / "libnvidia-ptxjitcompiler.so.1", PLUGIN.read_bytes())
+    shutil.copy(BUILD / "tests/fake_driver/current.so", folder / "libcuda.so.1")
+    return {"LD_LIBRARY_PATH": str(folder)}
+
+
+T4 = {"name": "Tesla T4", "attributes": {"75": 7, "76": 5}}
