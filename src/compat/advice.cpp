@@ -80,6 +80,7 @@ std::optional<Fix> advise(const Unit& unit, const Binary& binary, const Platform
     case Cause::no_image:
     case Cause::empty_link:
     case Cause::left_out_of_link:
+    case Cause::no_device_runtime:
     case Cause::cubin_may_fit:
     case Cause::ptx_past_tables: return add();
     case Cause::jit_disabled: return add("unset " + *platform.jit.disabled_by);

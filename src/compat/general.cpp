@@ -8,9 +8,10 @@ namespace {
 
 /// Names without "lib", a version, or anything from the first underscore or dash on.
 constexpr std::string_view kSelfChoosing[] = {
-    "cublas",   "cublaslt",   "cudnn",  "cufft",    "cufftmp",    "cusolver",   "cusolvermg",
-    "cusparse", "cusparselt", "cudss",  "cutensor", "cutensormg", "custatevec", "cutensornet",
-    "curand",   "nccl",       "nvjpeg", "nvinfer",  "nvshmem",    "nvperf",     "cupti"};
+    "cublas",     "cublaslt",    "cudnn",      "cufft", "cufftmp",  "cusolver",
+    "cusolvermg", "cusparse",    "cusparselt", "cudss", "cutensor", "cutensormg",
+    "custatevec", "cutensornet", "curand",     "nccl",  "nvjpeg",   "nvinfer",
+    "nvshmem",    "nvperf",      "cupti",      "cufile"};
 
 bool is_loose(const Unit& unit) {
   return unit.container != nullptr && unit.container->role == Role::loose;

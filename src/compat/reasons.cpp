@@ -103,6 +103,10 @@ std::string explain_cause(const Unit& unit, const Binary& binary, const Platform
       return cat("the device link made an empty ", target, " cubin, which the driver prefers");
     case Cause::left_out_of_link:
       return why_no_image(*unit.container, platform) + ", so the device link leaves it out";
+    case Cause::no_device_runtime:
+      return cat(why_no_cubin(*unit.container, platform),
+                 ", and linking it at load time fails: the device runtime has no usable image for ",
+                 gpu);
     case Cause::loaded_by_driver: return "the driver loaded it without a JIT";
     case Cause::compiled_by_driver: return "the driver loaded it through a JIT";
     case Cause::refused_by_driver:

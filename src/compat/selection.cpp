@@ -20,6 +20,7 @@ constexpr std::pair<Cause, int> kErrors[] = {
     {Cause::runtime_too_new, kInsufficientDriver},
     {Cause::empty_link, status::NOT_FOUND},
     {Cause::left_out_of_link, status::NOT_FOUND},
+    {Cause::no_device_runtime, status::INVALID_SOURCE},
 };
 
 constexpr Cause kMendedByDriver[] = {

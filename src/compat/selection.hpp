@@ -25,6 +25,7 @@ enum class Cause {
   gpu_too_new,
   empty_link,  ///< A linked cubin fits, and holds nothing.
   left_out_of_link,
+  no_device_runtime,  ///< A link at load time needs libcudadevrt, and none of its images fits.
   refused_by_driver,
 
   cubin_may_fit,

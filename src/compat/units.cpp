@@ -95,7 +95,7 @@ Unit linked_unit(const Container& object, const Containers& links, const Platfor
 }
 
 /// An object with nothing that fits is left out of a link at load time, and the others still run.
-/// One whose image is refused takes the whole link with it.
+/// One whose image is refused takes the whole link with it, as does a missing device runtime.
 void spread_link_failure(const Binary& binary, const Platform& platform, std::vector<Unit>& units) {
   std::optional<Choice> fatal;
   const auto note = [&](const Choice& choice) {
@@ -105,11 +105,17 @@ void spread_link_failure(const Binary& binary, const Platform& platform, std::ve
   for (const Unit& unit : units) {
     if (unit.relinked) note(unit.choice);
   }
+  bool lacks_runtime = false;
   for (const Container& container : binary.containers) {
-    if (container.role == Role::device_runtime) note(choose(container, platform));
+    if (container.role != Role::device_runtime) continue;
+    const Choice choice = choose(container, platform);
+    note(choice);
+    lacks_runtime |= choice.cause == Cause::no_image;
   }
   for (Unit& unit : units) {
-    if (fatal && unit.relinked) unit.choice = *fatal;
+    if (!unit.relinked) continue;
+    if (lacks_runtime && loads(unit.choice.cause)) unit.choice = {Cause::no_device_runtime};
+    if (fatal) unit.choice = *fatal;
   }
 }
 

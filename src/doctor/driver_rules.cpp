@@ -26,8 +26,8 @@ constexpr Advice<int> kByCode[] = {
     {status::COMPAT_NOT_SUPPORTED_ON_DEVICE, "compat_unsupported_gpu",
      "A forward-compatibility libcuda is in use, on a GPU that it does not cover, such as a "
      "GeForce.",
-     "Take the compat folder off the loader's path, and update the host's driver if the code needs "
-     "it."},
+     "After a driver upgrade, reboot. Otherwise take the compat folder off the loader's path, and "
+     "update the host's driver if the code needs it."},
     {status::MPS_CONNECTION_FAILED, "mps_unreachable", "The MPS server cannot be reached.",
      "Start nvidia-cuda-mps-control and check CUDA_MPS_PIPE_DIRECTORY, or stop using MPS."},
     {status::UNKNOWN, "driver_unknown_error",

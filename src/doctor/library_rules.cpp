@@ -46,7 +46,9 @@ void check_compat(const Facts& facts, const Copy& used, Findings& findings) {
   const auto branch = branch_of(kernel);
   const auto own_branch = branch_of(used.file.release);
   const std::vector<int>& accepted = used.file.compat_branches;
-  const bool outdated = branch && own_branch && own_branch < branch;
+  // Outside a compat folder, only its release tells a compat library from an ordinary driver.
+  const bool is_packaged = used.file.kind == Kind::compat;
+  const bool outdated = is_packaged && branch && own_branch && own_branch < branch;
   const bool unlisted =
       branch && branch != own_branch && !accepted.empty() && !includes(accepted, *branch);
   const std::string evidence =
@@ -56,9 +58,11 @@ void check_compat(const Facts& facts, const Copy& used, Findings& findings) {
     findings.push_back({"compat_mismatch", is_ready(facts) ? Severity::warning : Severity::error,
                         outdated
                             ? "A forward-compatibility libcuda is older than the kernel module."
-                            : "A forward-compatibility libcuda does not accept this kernel module.",
-                        evidence, remove_it(used, facts.library.others)});
-  } else {
+                            : "libcuda's forward compatibility does not cover this kernel module.",
+                        evidence,
+                        (is_packaged ? "" : "After a driver upgrade, reboot. Otherwise: ") +
+                            remove_it(used, facts.library.others)});
+  } else if (is_packaged || (is_ready(facts) && branch && own_branch > branch)) {
     findings.push_back(
         {"compat_in_use", Severity::note, "A forward-compatibility libcuda is in use.", evidence,
          "It serves data-centre GPUs only. Remove it once the host's driver is as new."});
@@ -85,14 +89,14 @@ void check_library(const Facts& facts, Findings& findings) {
                         row != nullptr ? row->cause : "libcuda cannot be loaded.",
                         row != nullptr ? to_string(used) : cat(driver.reason, "; it is ", used),
                         remove_it(used, others)});
-  } else if (used.file.kind == Kind::compat) {
-    check_compat(facts, used, findings);
   } else if (facts.system.wsl && driver.cuda_error == status::NO_DEVICE &&
              !contains(used.file.real_path, "/usr/lib/wsl/")) {
     findings.push_back({"wsl_driver_shadowed", Severity::error,
                         "On WSL, a Linux driver package hides the libcuda that Windows provides.",
                         to_string(used),
                         "Uninstall the Linux driver, so that /usr/lib/wsl/lib is used."});
+  } else {
+    check_compat(facts, used, findings);
   }
   if (driver.source == DriverSource::known_place && driver.state != DriverState::unloadable) {
     findings.push_back({"libcuda_not_on_path", Severity::warning,

@@ -7,32 +7,31 @@
 namespace cuprobe {
 namespace {
 
-/// The first name that is set decides, and its value is read as atoi reads it.
-std::optional<std::string> forcing_variable() {
-  for (const char* name : {"CUDA_FORCE_PTX_JIT", "CUDA_FORCE_JIT"}) {
-    const auto value = environment_variable(name);
-    if (!value) continue;
-    std::string_view digits = trim(*value);
-    consume(digits, "+");
-    return consume_number(digits) == 1 ? std::optional<std::string>(name) : std::nullopt;
+bool is_exactly_one(std::string_view value) { return value == "1"; }
+
+bool is_one_to_atoi(std::string_view value) {
+  value = trim(value);
+  consume(value, "+");
+  return consume_number(value) == 1;
+}
+
+/// Of two names for one switch, the first that is set decides, whatever its value.
+std::optional<std::string> in_force(std::initializer_list<const char*> names,
+                                    bool (*is_on)(std::string_view)) {
+  for (const char* name : names) {
+    if (const auto value = environment_variable(name)) {
+      return is_on(*value) ? std::optional<std::string>(name) : std::nullopt;
+    }
   }
   return std::nullopt;
 }
 
-/// Only "1" counts, and a "0" in either name overrides it.
-std::optional<std::string> disabling_variable() {
-  std::optional<std::string> found;
-  for (const char* name : {"CUDA_DISABLE_JIT", "CUDA_DISABLE_PTX_JIT"}) {
-    const auto value = environment_variable(name);
-    if (value == "0") return std::nullopt;
-    if (value == "1") found = name;
-  }
-  return found;
-}
-
 }  // namespace
 
-JitSettings jit_settings_from_environment() { return {forcing_variable(), disabling_variable()}; }
+JitSettings jit_settings_from_environment() {
+  return {in_force({"CUDA_FORCE_PTX_JIT", "CUDA_FORCE_JIT"}, is_one_to_atoi),
+          in_force({"CUDA_DISABLE_PTX_JIT", "CUDA_DISABLE_JIT"}, is_exactly_one)};
+}
 
 std::optional<Platform> platform_of(const Device& device, const Driver& driver) {
   if (!device.compute_capability) return std::nullopt;

@@ -39,10 +39,10 @@ Kind read_kind(LibcudaFile& libcuda) {
   Elf elf = read_elf(file);
   if (elf.header.e_machine != kOwnMachine) return Kind::other_processor;
   read_sections(file, elf);
+  // The note does not make it a compat library: the ordinary driver of release 580 has it too.
   if (const auto* note = elf.find_section(".note.cuda.fwd_compatibility")) {
     const Range start{note->sh_offset, std::min(note->sh_size, 64 * kKiB)};
     libcuda.compat_branches = accepted_branches(file.read_some(start));
-    return Kind::compat;
   }
   const std::string folder = folder_of(libcuda.real_path);
   if (file_name(folder) == "stubs") return Kind::stub;

@@ -16,7 +16,7 @@ struct LibcudaFile {
   std::string real_path;
   Kind kind = Kind::broken;
   std::optional<std::string> release;  ///< "580.95.05", where the file's name carries it.
-  std::vector<int> compat_branches;    ///< The kernel drivers that a compat library accepts.
+  std::vector<int> compat_branches;    ///< The kernel drivers that its note accepts.
 };
 
 LibcudaFile examine_libcuda(const std::string& path);

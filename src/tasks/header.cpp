@@ -43,8 +43,12 @@ std::string on_a_gpu(const Binary& binary, const Platform& platform) {
       if (result.general != Verdict::native) return cat("WARNING: ", built, ": ", result.reason);
       return cat("compiled for ", join(result.selected), "; ", count_of(result.units.fails, "unit"),
                  " for other GPUs");
-    case Verdict::fails:
-      return cat("ERROR: ", built, ": kernels will fail to load; ", result.reason);
+    case Verdict::fails: {
+      std::string_view reason = result.reason;  // Without what `built` has just said.
+      consume(reason,
+              cat("built for ", join(summary.cubin), ", not ", sm_name(platform.gpu), ", and "));
+      return cat("ERROR: ", built, ": kernels will fail to load; ", reason);
+    }
     case Verdict::no_device_code: return "no device code";
     case Verdict::unknown: break;
   }

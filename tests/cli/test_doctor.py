@@ -111,12 +111,24 @@ def test_a_libcuda_that_cannot_be_loaded(doctor, tmp_path, content, id):
     assert str(file) in doctor({"CUPROBE_LIBCUDA": file})[id]
 
 
-@pytest.mark.parametrize("branches, id", [("535, 550", "compat_mismatch"), ("580", "compat_in_use")])
-def test_a_compat_library_against_the_kernel_module(doctor, tmp_path, branches, id):
-    env = fake_driver(tmp_path)
+@pytest.mark.parametrize(
+    "file, branches, ids",
+    [
+        ("compat/libcuda.so.590.44", "535, 550", ["compat_mismatch"]),
+        ("compat/libcuda.so.570.26", "535, 550", ["compat_mismatch"]),
+        ("compat/libcuda.so.590.44", "580", ["compat_in_use"]),
+        ("lib/libcuda.so.590.44", "580", ["compat_in_use"]),
+        ("lib/libcuda.so.580.178.04", "570, 580", []),  # An ordinary driver has the note too.
+    ],
+)
+def test_a_compat_library_against_the_kernel_module(doctor, tmp_path, file, branches, ids):
+    file = tmp_path / file
+    env, link = fake_driver(file.parent), file.with_name("libcuda.so.1")
     note = write(tmp_path / "note", f'{{"Driver": [{branches}]}}')
-    must("objcopy", f"--add-section=.note.cuda.fwd_compatibility={note}", tmp_path / "libcuda.so.1")
-    assert "580.178.04" in doctor(env, exit=0)[id]
+    must("objcopy", f"--add-section=.note.cuda.fwd_compatibility={note}", link, file)
+    link.unlink()
+    link.symlink_to(file)
+    assert list(doctor(env, exit=0)) == ids
 
 
 def test_a_linux_driver_on_wsl(doctor, tmp_path):

@@ -73,6 +73,26 @@ TEST_CASE("the JIT variables are read as the driver reads them") {
   }
 }
 
+TEST_CASE("of two names for one switch, the one with PTX in it decides") {
+  for (const std::string value : {"1", "0", "x"}) {
+    const Variable decides("CUDA_DISABLE_PTX_JIT", value);
+    const Variable yields("CUDA_DISABLE_JIT", value == "1" ? "0" : "1");
+    CHECK(jit_settings_from_environment().disabled_by.has_value() == (value == "1"));
+  }
+}
+
+TEST_CASE("a link at load time fails where nothing of the device runtime fits") {
+  Binary binary = binary_of({"sm_90", "sm_90 compute_90", "sm_90 compute_121"});
+  binary.containers[0].role = Role::linked;
+  binary.containers[1].role = Role::relocatable;
+  binary.containers[2].role = Role::device_runtime;
+  Platform where = platform("H100", "13.0");
+  CHECK(verdict(assess(binary, where)) == "native");
+  where.jit.forced_by = "CUDA_FORCE_PTX_JIT";
+  CHECK(verdict(assess(binary, where)) == "fails");
+  CHECK(assess(binary, where).cuda_error == 300);
+}
+
 TEST_SUITE_END();
 
 }  // namespace cuprobe::test

@@ -134,6 +134,13 @@ def test_a_bad_variable_is_diagnosed(name, value, id):
     assert document("doctor", env={name: value}, exit=None)["findings"][0]["id"] == id
 
 
+def test_a_libcuda_of_the_modules_own_release_is_no_compat_library():
+    release = Path("/sys/module/nvidia/version").read_text().strip()
+    if not Path(MACHINE["driver"]["path"]).resolve().name.endswith(release):
+        pytest.skip("libcuda is of another release than the kernel module")
+    assert not [each for each in document("doctor")["findings"] if "compat_" in each["id"]]
+
+
 def test_a_uuid_prefix_is_a_good_mask():
     result = document("doctor", env={"CUDA_VISIBLE_DEVICES": GPU["uuid"][:12]})
     assert not [finding for finding in result["findings"] if "visible" in finding["id"]]
@@ -169,4 +176,4 @@ def test_a_live_pytorch_process_passes_calmly():
     print(text)
     assert "libtorch_cuda.so" in text
     assert len(text.splitlines()) < 50
-    assert not any(word in text for word in ["FAILS", "PARTIAL", "fix:"])
+    assert not any(word in text for word in ["FAILS", "PARTIAL", "-gencode"])
