@@ -98,9 +98,9 @@ def toolkit_library(name):
     pytest.skip(f"the toolkit's {name} is not installed")
 
 
-def nvcc(output, *arguments):
-    root = Path(NVCC).parents[1]  # A toolkit from wheels keeps its libraries where nvcc does not look.
-    must(NVCC, "-o", output, f"-L{root}/lib", *arguments)
+def nvcc(output, *arguments, compiler=NVCC):
+    # A toolkit from wheels keeps its libraries where nvcc does not look.
+    must(compiler, "-o", output, f"-L{Path(compiler).parents[1]}/lib", *arguments)
     return output
 
 

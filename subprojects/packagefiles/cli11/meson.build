@@ -1,0 +1,4 @@
+# The headers alone, and nothing to install.
+project('cli11', version: '2.7.2')
+
+cli11_dep = declare_dependency(include_directories: 'include')

@@ -1,0 +1,4 @@
+# The headers alone, and nothing to install.
+project('spdlog', version: '1.17.0')
+
+spdlog_dep = declare_dependency(include_directories: 'include')
