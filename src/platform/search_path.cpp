@@ -6,7 +6,17 @@
 namespace cuprobe {
 namespace {
 
-/// The paths that /etc/ld.so.cache gives for `name`.
+void substitute(std::string& text, std::string_view name, std::string_view value) {
+  for (const std::string& token : {cat("${", name, '}'), cat('$', name)}) {
+    for (auto at = text.find(token); at != std::string::npos;
+         at = text.find(token, at + value.size())) {
+      text.replace(at, token.size(), value);
+    }
+  }
+}
+
+}  // namespace
+
 std::vector<std::string> cached_paths(std::string_view cache, std::string_view name) {
   constexpr std::size_t kCountAt = 20;
   constexpr std::size_t kHeaderBytes = 48;
@@ -26,17 +36,6 @@ std::vector<std::string> cached_paths(std::string_view cache, std::string_view n
   }
   return paths;
 }
-
-void substitute(std::string& text, std::string_view name, std::string_view value) {
-  for (const std::string& token : {cat("${", name, '}'), cat('$', name)}) {
-    for (auto at = text.find(token); at != std::string::npos;
-         at = text.find(token, at + value.size())) {
-      text.replace(at, token.size(), value);
-    }
-  }
-}
-
-}  // namespace
 
 std::vector<std::string> expand_search_path(std::string_view list, const std::string& origin) {
   std::vector<std::string> folders;

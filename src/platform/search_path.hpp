@@ -16,6 +16,9 @@ struct Candidate {
 /// The folders of an RPATH, RUNPATH or LD_LIBRARY_PATH, with `$ORIGIN` and its like filled in.
 std::vector<std::string> expand_search_path(std::string_view list, const std::string& origin);
 
+/// The paths that the bytes of /etc/ld.so.cache give for `name`.
+std::vector<std::string> cached_paths(std::string_view cache, std::string_view name);
+
 /// The parts of the search that do not depend on the file that asks.
 class SystemSearch {
  public:

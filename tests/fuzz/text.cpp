@@ -1,0 +1,12 @@
+// What people type, kernel names, and the loader's own lists.
+#include "platform/search_path.hpp"
+#include "target.hpp"
+
+void fuzz(std::string_view bytes) {
+  const auto gpu = cuprobe::parse_gpu(bytes);
+  require_printable(gpu ? gpu->label : to_string(gpu.error()));
+  if (const auto driver = cuprobe::parse_driver(bytes)) cuprobe::driver_release(*driver);
+  require_printable(cuprobe::printable(cuprobe::demangle(std::string(bytes))));
+  cuprobe::expand_search_path(bytes, "/origin");
+  cuprobe::cached_paths(bytes, "libc.so.6");
+}
