@@ -15,6 +15,7 @@ constexpr std::uint64_t kLargestEmpty = 16 * kKiB;
 constexpr std::uint64_t kLargestEmptyDebug = 256 * kKiB;
 constexpr std::size_t kGlanceBytes = 32 * kKiB;
 constexpr std::size_t kMaxGlances = 256;
+constexpr std::size_t kMaxRemembered = 256;
 constexpr std::size_t kNamesPerContainer = 4;
 constexpr std::size_t kNamedContainersPerKind = 4;
 
@@ -124,6 +125,20 @@ Contents ImageReader::decode(const Entry& entry, bool whole, FoundContainer& fou
   return std::move(*contents);
 }
 
+/// A library repeats the same few small images thousands of times, byte for byte.
+Contents ImageReader::decode_once(const Entry& entry, FoundContainer& found) {
+  const Image& image = entry.image;
+  if (std::max(image.expanded_bytes, entry.payload.size) > kLargestEmpty) {
+    return decode(entry, true, found);
+  }
+  std::string key = cat(image.target.kind, image.compression, image.expanded_bytes, ' ');
+  key += window_.peek(entry.payload.offset, entry.payload.size);
+  if (const auto known = small_images_.find(key); known != small_images_.end())
+    return known->second;
+  if (small_images_.size() == kMaxRemembered) small_images_.clear();
+  return small_images_.emplace(std::move(key), decode(entry, true, found)).first->second;
+}
+
 void ImageReader::add(Entry entry, FoundContainer& found) {
   Container& container = found.container;
   const Target target = entry.image.target;
@@ -147,7 +162,7 @@ void ImageReader::add(Entry entry, FoundContainer& found) {
   Contents contents;
   contents.has_code = true;
   if (entry.readable && (whole || glance)) {
-    contents = decode(entry, whole, found);
+    contents = whole ? decode_once(entry, found) : decode(entry, false, found);
   } else if (entry.readable) {
     check_start(entry);
   }

@@ -41,6 +41,7 @@ class ImageReader {
 
  private:
   Contents decode(const Entry& entry, bool whole, FoundContainer& found);
+  Contents decode_once(const Entry& entry, FoundContainer& found);
   void check_start(const Entry& entry);
 
   Window& window_;
@@ -49,6 +50,7 @@ class ImageReader {
   /// By a hash of a container's targets: containers that share them share their verdict.
   std::unordered_map<std::uint64_t, std::size_t> seen_;
   std::size_t glances_ = 0;
+  std::unordered_map<std::string, Contents> small_images_;  ///< By their stored bytes.
 };
 
 /// Copies what a payload says into its image and container.

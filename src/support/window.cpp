@@ -7,24 +7,27 @@ namespace cuprobe {
 namespace {
 
 // Compiles to SSE2 or NEON.
-using Lanes = char __attribute__((vector_size(16)));
+using Lanes = std::uint16_t __attribute__((vector_size(16)));
 
-Lanes lanes_at(const char* bytes) {
-  Lanes lanes;
-  std::memcpy(&lanes, bytes, sizeof lanes);
-  return lanes;
+template <class T>
+T unaligned(const char* bytes) {
+  T value;
+  std::memcpy(&value, bytes, sizeof value);
+  return value;
 }
 
 }  // namespace
 
 std::size_t find_marker(std::string_view bytes, std::string_view marker) {
-  // Most of a scan's time is spent here. Testing two of the marker's bytes at 64 places a step is
-  // several times faster than memmem, and few steps need a closer look.
+  // Most of a scan's time is spent here. Wherever the marker starts, one of two pairs of its bytes
+  // falls on an even offset. Testing for those, 64 bytes a step, is several times faster than
+  // memmem, and few steps need a closer look.
   constexpr std::size_t kStep = 4 * sizeof(Lanes);
-  const Lanes second = Lanes{} + marker[1];
-  const Lanes fourth = Lanes{} + marker[3];
+  const Lanes if_odd = Lanes{} + unaligned<std::uint16_t>(&marker[1]);
+  const Lanes if_even = Lanes{} + unaligned<std::uint16_t>(&marker[2]);
   const auto candidates = [&](const char* from) {
-    return (lanes_at(from + 1) == second) & (lanes_at(from + 3) == fourth);
+    const auto pairs = unaligned<Lanes>(from + 2);
+    return (pairs == if_odd) | (pairs == if_even);
   };
   std::size_t at = 0;
   for (; at + kStep + marker.size() <= bytes.size(); at += kStep) {
