@@ -88,6 +88,6 @@ foreach name : ['cli', 'docs', 'toolkit', 'gpu']
       depends: [cli, shared_lib, fake_drivers, plugin], timeout: 900, priority: 1)
   else
     test(name, find_program('sh'), suite: name,
-      args: ['-c', 'echo "needs the Python packages pytest and jsonschema"; exit 77'])
+      args: ['-c', 'echo "SKIPPED needs the Python packages pytest and jsonschema"; exit 77'])
   endif
 endforeach

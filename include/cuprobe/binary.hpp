@@ -14,7 +14,7 @@ enum class Compression { none, lz4, zstd };
 
 /// A kernel in one image.
 struct Kernel {
-  std::string name;              ///< Mangled; see demangle().
+  std::string mangled_name;      ///< See demangle().
   std::uint64_t size_bytes = 0;  ///< Of its machine code or PTX text.
 };
 

@@ -12,7 +12,7 @@ namespace cuprobe {
 
 /// What cuprobe knows of one compute capability.
 struct Architecture {
-  Capability capability;
+  Capability compute_capability;
   std::optional<std::string> name;    ///< "Hopper".
   std::optional<int> cores_per_sm;    ///< FP32 cores.
   CudaVersion first_driver;           ///< The oldest driver that knows it.

@@ -12,7 +12,7 @@ namespace cuprobe {
 /// The real driver's answers beside ours, counted in units.
 struct Confirmation {
   Assessment assessment;      ///< With the driver's word in place of ours wherever it gave one.
-  UnitCounts driver;          ///< What the driver said; `unknown` is what it could not confirm.
+  UnitCounts units;           ///< What the driver said; `unknown` is what it could not confirm.
   std::size_t agreed = 0;     ///< It said what we did.
   std::size_t settled = 0;    ///< We could not tell, and it did.
   std::size_t disagreed = 0;  ///< Each is a bug in cuprobe worth reporting.

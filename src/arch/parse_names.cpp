@@ -90,7 +90,7 @@ std::vector<Match> full_matches(const std::string& typed) {
         std::string_view rest = typed;
         if (consume(rest, lead) && consume_product(rest, key) &&
             is_variant(rest, lower(architecture.name.value_or("")))) {
-          matches.push_back({{product, architecture.capability}, key.size()});
+          matches.push_back({{product, architecture.compute_capability}, key.size()});
         }
       }
     }
@@ -111,7 +111,7 @@ std::vector<NamedGpu> partial_matches(Words typed) {
     for (const std::string& product : architecture.products) {
       const Words words = words_of(product);
       if (!typed.empty() && !any(typed, [&](const auto& word) { return !includes(words, word); })) {
-        matches.push_back({product, architecture.capability});
+        matches.push_back({product, architecture.compute_capability});
       }
     }
   }
@@ -129,7 +129,7 @@ std::vector<NamedGpu> nearest_products(const std::string& typed) {
           std::mismatch(key.begin(), key.end(), typed.begin(), typed.end()).first - key.begin();
       if (shared > best) nearest.clear();
       best = std::max(best, shared);
-      if (shared == best) nearest.push_back({product, architecture.capability});
+      if (shared == best) nearest.push_back({product, architecture.compute_capability});
     }
   }
   return nearest;

@@ -82,7 +82,7 @@ std::vector<Architecture> known_architectures() {
   std::vector<Architecture> all;
   for (const ArchitectureRow& row : kArchitectures) {
     Architecture& known = all.emplace_back();
-    known.capability = row.capability;
+    known.compute_capability = row.capability;
     known.first_driver = row.first_driver;
     if (row.name != nullptr) known.name = row.name;
     if (row.cores_per_sm != 0) known.cores_per_sm = row.cores_per_sm;

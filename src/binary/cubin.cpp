@@ -124,7 +124,8 @@ Contents glance_at_cubin(std::string_view prefix) {
        rest = after(rest, kText)) {
     const std::string_view name = name_at(rest, 0);
     const bool is_helper = starts_with(name, "__") || contains(name, "$");
-    const bool is_new = !any(contents.kernels, [&](const Kernel& k) { return k.name == name; });
+    const bool is_new =
+        !any(contents.kernels, [&](const Kernel& k) { return k.mangled_name == name; });
     if (name.size() < rest.size() && !is_helper && is_new) {
       contents.kernels.push_back({std::string(name), 0});
     }

@@ -71,7 +71,7 @@ void record(Contents contents, bool keep_kernels, Image& image, Container& conta
   }
   if (container.sample_kernels.empty()) {
     for (std::size_t i = 0; i < std::min(contents.kernels.size(), kNamesPerContainer); ++i) {
-      container.sample_kernels.push_back(contents.kernels[i].name);
+      container.sample_kernels.push_back(contents.kernels[i].mangled_name);
     }
   }
   if (keep_kernels) image.kernels = std::move(contents.kernels);

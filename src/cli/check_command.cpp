@@ -26,7 +26,7 @@ Policy policy_of(const Request& request) {
 std::optional<CudaVersion> assumed_driver(const Assessment& assessment, Capability gpu) {
   if (assessment.oldest_driver || !assessment.selected.empty()) return assessment.oldest_driver;
   for (const Architecture& known : known_architectures()) {
-    if (known.capability == gpu) return known.first_driver;
+    if (known.compute_capability == gpu) return known.first_driver;
   }
   return std::nullopt;
 }
@@ -73,7 +73,7 @@ Exit exit_of(const CheckReport& report, const Fleet& fleet, bool gate_is_empty, 
 }
 
 Json confirmation_json(const Confirmation& confirmation) {
-  const UnitCounts& said = confirmation.driver;
+  const UnitCounts& said = confirmation.units;
   return {{"units",
            {{"native", said.native},
             {"jit", said.jit},

@@ -218,7 +218,7 @@ class Printer {
       for (std::size_t i = 0; i < file->outcomes.size(); ++i) {
         const auto& answer = file->outcomes[i].confirmation;
         if (!answer) continue;
-        const UnitCounts& said = answer->driver;
+        const UnitCounts& said = answer->units;
         say(std::exchange(gap, "") + name_of(*file) + " on " + name_of(report_.columns[i]) +
             ": the driver says " + std::to_string(said.native) + " native, " +
             std::to_string(said.jit) + " jit, " + std::to_string(said.fails) +

@@ -34,7 +34,7 @@ std::vector<Coverage> coverage_of(const Binary& binary) {
   const Binary reduced = one_of_each_kind(binary);
   for (Architecture& known : known_architectures()) {
     Platform platform;
-    platform.gpu = known.capability;
+    platform.gpu = known.compute_capability;
     const Assessment result = assess(reduced, platform);
     const bool usable = result.verdict == Verdict::partial && result.passed;
     for (Coverage& entry : coverage) {
@@ -51,9 +51,9 @@ std::string generations(const std::vector<Architecture>& gpus) {
     const auto same = std::find_if(groups.begin(), groups.end(),
                                    [&](const auto& group) { return group.first == name; });
     if (same == groups.end()) {
-      groups.emplace_back(name, to_string(gpu.capability));
+      groups.emplace_back(name, to_string(gpu.compute_capability));
     } else {
-      same->second += ' ' + to_string(gpu.capability);
+      same->second += ' ' + to_string(gpu.compute_capability);
     }
   }
   std::string text;

@@ -76,12 +76,13 @@ Exit run_gpus(const Request& request) {
   Json document = new_document("gpus");
   std::vector<Row> rows{{{"GPU"}, {"architecture"}, {"first driver"}, {"products"}}};
   for (const Architecture& known : known_architectures()) {
-    document["architectures"].push_back({{"gpu", sm_name(known.capability)},
-                                         {"compute_capability", to_string(known.capability)},
-                                         {"name", known.name ? Json(*known.name) : Json()},
-                                         {"first_driver", to_string(known.first_driver)},
-                                         {"products", known.products}});
-    rows.push_back({sm_name(known.capability), known.name.value_or(""),
+    document["architectures"].push_back(
+        {{"gpu", sm_name(known.compute_capability)},
+         {"compute_capability", to_string(known.compute_capability)},
+         {"name", known.name ? Json(*known.name) : Json()},
+         {"first_driver", to_string(known.first_driver)},
+         {"products", known.products}});
+    rows.push_back({sm_name(known.compute_capability), known.name.value_or(""),
                     to_string(known.first_driver), listed(known.products)});
   }
   request.json ? say_json(document) : say_table(rows);

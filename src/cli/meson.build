@@ -19,6 +19,12 @@ cli_sources = files(
 libarchive = dependency('libarchive', version: '>=3.3.3', required: get_option('archives'))
 cli_sources += files(libarchive.found() ? 'unpacker.cpp' : 'no_unpacker.cpp')
 
+# Loading the C++ runtime takes a tenth of a typical scan, and ties a copy to its version.
+static_runtime = ['-static-libstdc++', '-static-libgcc']
+if get_option('b_sanitize') != 'none' or not cpp.has_multi_link_arguments(static_runtime)
+  static_runtime = []
+endif
+
 # The library is linked in, so the command runs from any prefix, or copied by itself.
 # It sees the public headers and no others.
 cli = executable('cuprobe', cli_sources,
@@ -30,7 +36,7 @@ cli = executable('cuprobe', cli_sources,
     libarchive.partial_dependency(includes: true, compile_args: true),
     system_deps,
   ],
-  link_args: '-Wl,--gc-sections',
+  link_args: ['-Wl,--gc-sections', static_runtime],
   override_options: ['cpp_std=c++17', 'cpp_eh=default', 'unity=off'],
   install: is_top,
 )

@@ -11,7 +11,7 @@ namespace {
 constexpr std::size_t kFilesInFull = 3;
 
 struct KernelSize {
-  std::string name;
+  std::string mangled_name;
   std::uint64_t size_bytes = 0;  ///< Over all of its images.
   std::size_t images = 0;
 };
@@ -21,7 +21,7 @@ std::vector<KernelSize> kernels_by_size(const Binary& binary) {
   for (const Container& container : binary.containers) {
     for (const Image& image : container.images) {
       for (const Kernel& kernel : image.kernels) {
-        KernelSize& total = by_name[kernel.name];
+        KernelSize& total = by_name[kernel.mangled_name];
         total.size_bytes += kernel.size_bytes;
         ++total.images;
       }
@@ -59,14 +59,14 @@ Json file_json(const Binary& binary, const Request& request) {
   Json file = Json::parse(to_json(binary));
   for (const Coverage& entry : coverage_of(binary)) {
     Json& gpus = file["coverage"][to_string(entry.verdict)] = Json::array();
-    for (const Architecture& gpu : entry.gpus) gpus.push_back(sm_name(gpu.capability));
+    for (const Architecture& gpu : entry.gpus) gpus.push_back(sm_name(gpu.compute_capability));
   }
   if (request.images) file["image_list"] = images_json(binary);
   if (!request.kernels) return file;
   Json& kernels = file["kernels"] = Json::array();
   for (const KernelSize& kernel : kernels_by_size(binary)) {
-    kernels.push_back({{"name", demangle(kernel.name)},
-                       {"mangled_name", kernel.name},
+    kernels.push_back({{"name", demangle(kernel.mangled_name)},
+                       {"mangled_name", kernel.mangled_name},
                        {"size_bytes", kernel.size_bytes},
                        {"images", kernel.images}});
   }
@@ -101,7 +101,7 @@ void say_kernels(const Binary& binary) {
   std::vector<Row> rows{{{"size"}, {"images"}, {"kernel"}}};
   for (const KernelSize& kernel : kernels_by_size(binary)) {
     rows.push_back({format_bytes(kernel.size_bytes), std::to_string(kernel.images),
-                    printable(demangle(kernel.name))});
+                    printable(demangle(kernel.mangled_name))});
   }
   say("");
   say_table(rows, "  ");

@@ -108,7 +108,7 @@ bool compare(const Unit& unit, const Answer& answer, Confirmation& result) {
   const Cause cause = unit.choice.cause;
   const Verdict ours = outcome_of(cause);
   const Verdict theirs = answer.outcome();
-  count_outcome(theirs, result.driver);
+  count_outcome(theirs, result.units);
   // An empty image loads. What fails is the launch of a kernel that it lacks.
   if (ours == theirs || (cause == Cause::empty_image && theirs != Verdict::fails)) {
     ++result.agreed;
@@ -154,7 +154,7 @@ Result<Confirmation> ask_driver(const Binary& binary, const Device& device, cons
       }
     }
     for (const auto& [why, count] : unconfirmed) {
-      result.driver.unknown += count;
+      result.units.unknown += count;
       result.unconfirmed.push_back(cat(count_of(count, "unit"), ": ", why));
     }
     result.assessment = conclude(std::move(units), binary, *platform, policy);

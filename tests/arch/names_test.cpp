@@ -64,7 +64,7 @@ TEST_CASE("every listed product reads back as its own capability") {
   for (const Architecture& architecture : known_architectures()) {
     for (const std::string& product : architecture.products) {
       INFO(product);
-      CHECK(must(parse_gpu(product)).capability == architecture.capability);
+      CHECK(must(parse_gpu(product)).capability == architecture.compute_capability);
     }
   }
 }

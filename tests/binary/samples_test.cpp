@@ -76,7 +76,7 @@ TEST_CASE("decoding everything lists each image's kernels") {
   for (const Container& container : binary.containers) {
     for (const Image& image : container.images) {
       for (const Kernel& kernel : image.kernels) {
-        CHECK(demangle(kernel.name) == "first_kernel()");
+        CHECK(demangle(kernel.mangled_name) == "first_kernel()");
         CHECK(kernel.size_bytes > 0);
         ++found;
       }

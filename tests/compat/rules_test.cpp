@@ -128,7 +128,7 @@ TEST_CASE("a fix is spelled for each build system") {
 
 TEST_CASE("the advised target makes the code native on every known GPU") {
   for (const Architecture& architecture : known_architectures()) {
-    const Platform where = platform(sm_name(architecture.capability));
+    const Platform where = platform(sm_name(architecture.compute_capability));
     const std::string flag = assess(binary_of({"sm_20"}), where).fix.value().add.value().nvcc;
     INFO(flag);
     CHECK(runs_natively(binary_of({"sm_20 " + flag.substr(flag.rfind('=') + 1)}), where));

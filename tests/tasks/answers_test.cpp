@@ -90,7 +90,7 @@ TEST_CASE("the driver agrees") {
   CHECK(confirm("sm_80", {R"({"loads": {"80": 209}})"}).agreed == 1);
   const Confirmation jit = confirm("compute_80", {R"({"loads_without_jit": {"80": 223}})"});
   CHECK(jit.agreed == 1);
-  CHECK(jit.driver.jit == 1);
+  CHECK(jit.units.jit == 1);
 }
 
 TEST_CASE("the driver settles what the rules leave open") {
