@@ -3,8 +3,14 @@ if get_option('fuzzers')
   subdir('fuzz')
 endif
 
-doctest_dep = dependency('doctest', version: '>=2.4.9', include_type: 'system',
-  required: tests_option, allow_fallback: true)
+# Debian's doctest has no pkg-config file, so without CMake only its header shows it.
+wants_wrap = get_option('wrap_mode') == 'forcefallback' or 'doctest' in get_option('force_fallback_for')
+if not wants_wrap and cpp.has_header_symbol('doctest/doctest.h', 'doctest::Contains')
+  doctest_dep = declare_dependency()
+else
+  doctest_dep = dependency('doctest', version: '>=2.4.9', include_type: 'system',
+    required: tests_option, allow_fallback: true)
+endif
 if not doctest_dep.found()
   subdir_done()
 endif

@@ -61,8 +61,6 @@ class Tokens {
     while (!rest_.empty()) {
       if (rest_[0] == ' ' || (rest_[0] >= '\t' && rest_[0] <= '\r')) {
         rest_.remove_prefix(1);
-      } else if (rest_[0] != '/') {
-        return;
       } else if (consume(rest_, "//")) {
         skip_past(rest_.find_first_of("\r\n"), 1);
       } else if (consume(rest_, "/*")) {

@@ -4,7 +4,7 @@
 #include "check_report.hpp"
 #include "document.hpp"
 #include "inputs.hpp"
-#include "package.hpp"
+#include "unpacker.hpp"
 
 namespace cuprobe::cli {
 namespace {
@@ -110,7 +110,7 @@ Json results_json(const CheckReport& report) {
 Haul read_while_probing(const Request& request, Fleet& fleet) {
   const std::vector<CudaVersion> drivers = parse_drivers(request.targets);
   // The child must not be forked in the middle of loading libarchive.
-  if (!request.inputs.paths.empty()) can_open_packages();
+  if (!request.inputs.paths.empty()) why_no_unpacker();
   auto probed = std::async([&] { return probe_isolated(request.probe); });
   Haul haul = read_inputs(request.inputs);
   const Machine machine = probed.get();

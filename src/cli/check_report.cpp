@@ -11,6 +11,16 @@ namespace cuprobe::cli {
 namespace {
 
 constexpr std::size_t kMaxRows = 30;
+/// In a table of more files than that, how many of each kind still get a row.
+struct Share {
+  Concern up_to;
+  std::size_t rows;
+  const char* rest;
+};
+constexpr std::array<Share, 4> kShares{{{Concern::specialised, 0, " that pass everywhere"},
+                                        {Concern::jit, 8, " more with a JIT"},
+                                        {Concern::undecided, 8, " more unknown"},
+                                        {Concern::rejected, kMaxRows, " more not passing"}}};
 constexpr std::size_t kMaxReasons = 8;
 /// With more results than this, those that pass without a warning get no reason.
 constexpr std::size_t kFewResults = 3;
@@ -114,12 +124,12 @@ class Printer {
     return printable(column.label) + (shared && driver ? " with " + to_string(*driver) : "");
   }
 
-  /// The oldest driver that does for every file; "-" where nothing loads, or the tables end.
+  /// The oldest driver that does for every file; "-" where none does, or the tables end.
   std::string oldest_driver(std::size_t column) const {
     std::optional<CudaVersion> oldest;
     for (const CheckedFile* file : files_) {
       const Assessment& assessment = file->outcomes[column].assessment;
-      if (!assessment.oldest_driver && !assessment.selected.empty()) return "-";
+      if (!assessment.oldest_driver && assessment.verdict != Verdict::no_device_code) return "-";
       oldest = std::max(oldest, assessment.oldest_driver);
     }
     if (!oldest) return "-";
@@ -139,16 +149,21 @@ class Printer {
       rows[1].emplace_back(driver ? to_string(*driver) : "assumed");
       oldest.emplace_back(oldest_driver(i));
     }
-    std::size_t left_out = 0;
+    const bool shortened = !verbose_ && files_.size() > kMaxRows;
+    std::array<std::size_t, kShares.size()> seen{};
     for (const CheckedFile* file : files_) {
-      if (!verbose_ && files_.size() > kMaxRows && all_within(*file, Concern::specialised)) {
-        ++left_out;
-        continue;
-      }
+      std::size_t kind = 0;
+      while (!all_within(*file, kShares.at(kind).up_to)) ++kind;
+      if (shortened && ++seen[kind] > kShares[kind].rows) continue;
       Row& row = rows.emplace_back(Row{name_of(*file)});
       for (const Outcome& outcome : file->outcomes) row.push_back(cell_of(outcome.assessment));
     }
-    if (left_out > 0) rows.push_back({"(" + counted(left_out, "file") + " that pass everywhere)"});
+    for (std::size_t kind = kShares.size(); kind-- > 0;) {
+      const Share& share = kShares[kind];
+      if (seen[kind] <= share.rows) continue;
+      rows.push_back(
+          {"(" + counted(seen[kind] - share.rows, "file") + share.rest + "; see --verbose)"});
+    }
     rows.push_back(std::move(oldest));
     if (!place_.empty()) say("In " + printable(place_.substr(0, place_.size() - 1)) + ':');
     say_table(rows);

@@ -11,6 +11,7 @@
 #include "file_list.hpp"
 #include "output.hpp"
 #include "package.hpp"
+#include "unpacker.hpp"
 
 namespace cuprobe::cli {
 namespace {
@@ -32,9 +33,10 @@ Haul read_file(const FileList::Entry& file, const InputRequest& request, Progres
   if (file.path == "-") return read_package(file.path, request, progress);
   progress.start_file(file.path);
   Result<Binary> binary = inspect_file(file.path, request.options);
-  // Within a folder, a package that cannot be opened stays `unknown`.
-  if (binary && is_package(binary->format) && (file.named || can_open_packages())) {
-    return read_package(file.path, request, progress);
+  if (binary && is_package(binary->format)) {
+    if (file.named || !why_no_unpacker()) return read_package(file.path, request, progress);
+    // Within a folder it may be mere data, so it is no error.
+    binary->unknown = "it is a package or a compressed file, and " + *why_no_unpacker();
   }
   if (binary && file.named && is_empty_binary(file.path)) {
     binary = Error{ErrorCode::damaged, file.path, "damaged at offset 0x0: the file is empty"};

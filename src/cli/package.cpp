@@ -225,8 +225,6 @@ Haul read_input(std::FILE* file, const std::string& path, std::optional<std::uin
 
 }  // namespace
 
-bool can_open_packages() { return !why_no_unpacker(); }
-
 Haul read_package(const std::string& path, const InputRequest& request, Progress& progress) {
   // Each open package holds a decompressor's window and a member's tables, so two are enough.
   static std::array<std::mutex, 2> turns;

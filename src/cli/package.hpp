@@ -12,9 +12,6 @@ inline bool is_package(Format format) {
   return format == Format::zip || format == Format::tar || format == Format::compressed;
 }
 
-/// The first call loads libarchive.
-bool can_open_packages();
-
 /// Reads a package and the packages within it, in one pass. "-" is standard input, of any format.
 Haul read_package(const std::string& path, const InputRequest& request, Progress& progress);
 

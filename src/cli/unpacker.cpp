@@ -27,6 +27,7 @@ struct Libarchive {
     return address;
   }
 
+// NOLINTBEGIN(bugprone-macro-parentheses): it declares a member.
 #define CUPROBE_BIND(name)         \
   decltype(&archive_##name) name = \
       reinterpret_cast<decltype(&archive_##name)>(find("archive_" #name))
@@ -50,6 +51,7 @@ struct Libarchive {
   CUPROBE_BIND(entry_size);
   CUPROBE_BIND(entry_size_is_set);
 #undef CUPROBE_BIND
+  // NOLINTEND(bugprone-macro-parentheses)
 
   /// zlib's, which libarchive brings along wherever it can read gzip.
   using Crc32 = unsigned long(unsigned long, const char*, unsigned);

@@ -41,6 +41,13 @@ std::optional<int> branch_of(const std::optional<std::string>& release) {
   return consume_number(text);
 }
 
+std::vector<int> numbers_of(std::string_view release) {
+  std::vector<int> numbers;
+  for (const std::string_view part : split(release, '.'))
+    numbers.push_back(parse_number(part).value_or(0));
+  return numbers;
+}
+
 void check_compat(const Facts& facts, const Copy& used, Findings& findings) {
   const auto& kernel = facts.system.module_release;
   const auto branch = branch_of(kernel);
@@ -48,7 +55,8 @@ void check_compat(const Facts& facts, const Copy& used, Findings& findings) {
   const std::vector<int>& accepted = used.file.compat_branches;
   // Outside a compat folder, only its release tells a compat library from an ordinary driver.
   const bool is_packaged = used.file.kind == Kind::compat;
-  const bool outdated = is_packaged && branch && own_branch && own_branch < branch;
+  const bool outdated =
+      is_packaged && branch && own_branch && numbers_of(*used.file.release) < numbers_of(*kernel);
   const bool unlisted =
       branch && branch != own_branch && !accepted.empty() && !includes(accepted, *branch);
   const std::string evidence =

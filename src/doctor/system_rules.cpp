@@ -38,7 +38,7 @@ void check_nodes(const Facts& facts, Findings& findings) {
   std::vector<std::string> missing = nodes_with(system, Access::missing);
   if (system.nodes.size() <= 2) missing.emplace_back("any /dev/nvidiaN");
   // A cuInit that stopped for another reason may not have got as far as creating them.
-  const auto code = facts.machine.driver.cuda_error;
+  const int code = facts.machine.driver.cuda_error.value_or(status::SUCCESS);
   const bool blames_nodes = code == status::UNKNOWN || code == status::OPERATING_SYSTEM ||
                             (code == status::NO_DEVICE && !has_error(findings));
   if (!missing.empty() && blames_nodes) {

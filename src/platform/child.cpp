@@ -6,7 +6,9 @@
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <link.h>
+#include <linux/futex.h>
 #include <poll.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -17,6 +19,7 @@
 #include <csignal>
 #include <cstdlib>
 #include <optional>
+#include <sstream>
 #include <thread>
 
 #include <cuprobe/text.hpp>
@@ -40,6 +43,7 @@ constexpr char kEnded = 'E';  // The monitor's last line: an End, and its detail
 
 /// In both children, the pipe towards the host, and the only descriptor above stderr.
 constexpr int kPipe = 3;
+constexpr milliseconds kWatchEvery{100};
 constexpr milliseconds kKillGrace{100};
 constexpr milliseconds kExitGrace{2000};
 
@@ -53,21 +57,40 @@ void write_up(std::string_view bytes) {
 
 void send(char tag, std::string_view text = "") { write_up(cat(tag, text, '\n')); }
 
-/// Reads until a whole line with `tag` has come. False at the end of the pipe or of the time.
+/// Whether a process waits for a lock that no thread is left to release. That is the fate of a
+/// child that needs one which another of the host's threads held at the fork.
+bool is_deadlocked(pid_t child) {
+  const std::string folder = cat("/proc/", child);
+  std::istringstream call(read_text_file(folder + "/syscall").value_or(""));
+  long number = -1;
+  std::array<unsigned long, 4> arguments{};  // The word, the operation, a value and a timeout.
+  call >> number >> std::hex;
+  for (unsigned long& argument : arguments) call >> argument;
+  return call && number == SYS_futex && (arguments[1] & FUTEX_PRIVATE_FLAG) != 0 &&
+         arguments[3] == 0 && list_folder(folder + "/task").size() == 1;
+}
+
+enum class Wait { line, closed, late, deadlocked };
+
+/// Reads until a whole line with `tag` has come, and keeps an eye on `watched` unless that is 0.
 /// The end of a pipe alone would not do: another thread's fork may hold it open.
-bool read_until(char tag, int fd, Clock::time_point deadline, std::string& text) {
+Wait read_until(char tag, int fd, Clock::time_point deadline, pid_t watched, std::string& text) {
   std::array<char, 4096> chunk{};
   for (std::size_t line = 0;;) {
     for (auto end = text.find('\n', line); end != std::string::npos; end = text.find('\n', line)) {
-      if (text[line] == tag) return true;
+      if (text[line] == tag) return Wait::line;
       line = end + 1;
     }
     const auto left = std::chrono::ceil<milliseconds>(deadline - Clock::now()).count();
-    if (left <= 0) return false;
+    if (left <= 0) return Wait::late;
     pollfd waiting{fd, POLLIN, 0};
-    if (::poll(&waiting, 1, static_cast<int>(std::min<long>(left, 1000))) <= 0) continue;
+    if (::poll(&waiting, 1, static_cast<int>(std::min<long>(left, kWatchEvery.count()))) <= 0) {
+      // Twice, because a thread that was about to wake it may have ended between the two reads.
+      if (watched != 0 && is_deadlocked(watched) && is_deadlocked(watched)) return Wait::deadlocked;
+      continue;
+    }
     const ssize_t got = TEMP_FAILURE_RETRY(::read(fd, chunk.data(), chunk.size()));
-    if (got <= 0) return false;
+    if (got <= 0) return Wait::closed;
     text.append(chunk.data(), static_cast<std::size_t>(got));
   }
 }
@@ -131,25 +154,29 @@ std::optional<int> reap(pid_t child, Clock::time_point deadline) {
 }
 
 [[noreturn]] void be_monitor(const std::function<void()>& work, Clock::time_point ready_by,
-                             Clock::time_point deadline) {
+                             Clock::time_point deadline, bool watch) {
   std::array<int, 2> ends{};
   const pid_t worker = ::pipe(ends.data()) == 0 ? ::fork() : -1;
   if (worker < 0) end_monitor(End::not_started, system_message(errno));
   if (worker == 0) {
+    ::prctl(PR_SET_PDEATHSIG, SIGKILL);
     keep_only(ends[1]);
     be_worker(work);
   }
   ::close(ends[1]);
   std::string text;
-  const bool ready = read_until(kReady, ends[0], std::min(ready_by, deadline), text);
-  const bool finished = ready && read_until(kFinished, ends[0], deadline, text);
+  const pid_t watched = watch ? worker : 0;
+  Wait wait = read_until(kReady, ends[0], std::min(ready_by, deadline), watched, text);
+  bool ready = wait == Wait::line;
+  if (ready) wait = read_until(kFinished, ends[0], deadline, watched, text);
+  ready = ready && wait != Wait::deadlocked;
   const auto status = reap(worker, std::min(deadline, Clock::now() + kExitGrace * int{ready}));
   if (!status) {
     ::kill(worker, SIGKILL);
     reap(worker, Clock::now() + kKillGrace);
   }
   write_up(std::string_view(text).substr(0, text.rfind('\n') + 1));
-  if (finished) end_monitor(End::finished, "");
+  if (wait == Wait::line) end_monitor(End::finished, "");
   if (!ready) end_monitor(End::not_started, "the child process did not start");
   if (!status) end_monitor(End::timed_out, "");
   end_monitor(End::crashed, WIFSIGNALED(*status) ? cat("signal ", WTERMSIG(*status))
@@ -171,7 +198,7 @@ ChildOutcome decode(std::string_view text) {
 }
 
 ChildOutcome attempt(const std::function<void()>& work, milliseconds patience,
-                     Clock::time_point deadline) {
+                     Clock::time_point deadline, bool watch) {
   std::unique_lock gate(fork_gate(), std::chrono::system_clock::now() + (deadline - Clock::now()));
   if (!gate) return {End::timed_out, "", {}};
   std::array<int, 2> ends{-1, -1};
@@ -182,7 +209,7 @@ ChildOutcome attempt(const std::function<void()>& work, milliseconds patience,
     try {
       forget_the_hosts_signals();
       keep_only(ends[1]);
-      be_monitor(work, Clock::now() + patience, deadline);
+      be_monitor(work, Clock::now() + patience, deadline, watch);
     } catch (...) {
       ::_exit(1);
     }
@@ -192,12 +219,13 @@ ChildOutcome attempt(const std::function<void()>& work, milliseconds patience,
   if (monitor < 0) return {End::not_started, system_message(error), {}};
 
   std::string text;
-  const auto give_up = deadline + 5 * kKillGrace;
-  const bool late = !read_until(kEnded, ends[0], give_up, text) && Clock::now() >= give_up;
-  if (late) ::kill(monitor, SIGKILL);
+  const Wait wait =
+      read_until(kEnded, ends[0], deadline + 5 * kKillGrace, watch ? monitor : 0, text);
+  if (wait >= Wait::late) ::kill(monitor, SIGKILL);
   // Fails harmlessly where the host ignores SIGCHLD or has reaped the monitor itself.
   TEMP_FAILURE_RETRY(::waitpid(monitor, nullptr, 0));
-  return late ? ChildOutcome{End::timed_out, "", {}} : decode(text);
+  if (wait == Wait::deadlocked) return {End::not_started, "", {}};
+  return wait == Wait::late ? ChildOutcome{End::timed_out, "", {}} : decode(text);
 }
 
 }  // namespace
@@ -208,7 +236,8 @@ ChildOutcome run_in_child(const std::function<void()>& work, milliseconds timeou
   ChildOutcome outcome;
   for (int i = 0; i < kAttempts && outcome.end == End::not_started; ++i) {
     if (Clock::now() >= deadline) return {End::timed_out, "", {}};
-    outcome = attempt(work, milliseconds(250 << i), deadline);
+    // A deadlock that comes every time is the driver's own, so the last one runs into the deadline.
+    outcome = attempt(work, milliseconds(250 << i), deadline, i + 1 < kAttempts);
   }
   return outcome;
 }

@@ -86,6 +86,16 @@ def test_a_failed_partial_names_the_kernel_the_fix_and_the_way_out():
         assert part in text
 
 
+def test_many_files_fit_a_screen_and_hide_no_failure(tmp_path):
+    for number in range(50):
+        for kind in [NATIVE, JIT, UNKNOWN]:
+            write(tmp_path / f"{kind.name}{number}", kind.read_bytes())
+    write(tmp_path / "z_culprit", FAILS.read_bytes())
+    lines = cuprobe("check", tmp_path, *H100, exit=1).stdout.splitlines()
+    assert len(lines) < 40 and ["z_culprit", "FAILS"] in [line.split() for line in lines]
+    assert len(cuprobe("check", tmp_path, *H100, "-v", exit=1).stdout.splitlines()) > 150
+
+
 def test_identical_machines_share_a_column(tmp_path):
     other = cuprobe("devices", "--json", env=fake_driver(tmp_path / "driver", [T4])).stdout
     write(tmp_path / "nodes/a.json", SAVED.read_text().replace("\n", "\r\n").encode("utf-16"))

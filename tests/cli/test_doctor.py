@@ -116,6 +116,7 @@ def test_a_libcuda_that_cannot_be_loaded(doctor, tmp_path, content, id):
     [
         ("compat/libcuda.so.590.44", "535, 550", ["compat_mismatch"]),
         ("compat/libcuda.so.570.26", "535, 550", ["compat_mismatch"]),
+        ("compat/libcuda.so.580.95.05", "570, 580", ["compat_mismatch"]),
         ("compat/libcuda.so.590.44", "580", ["compat_in_use"]),
         ("lib/libcuda.so.590.44", "580", ["compat_in_use"]),
         ("lib/libcuda.so.580.178.04", "570, 580", []),  # An ordinary driver has the note too.

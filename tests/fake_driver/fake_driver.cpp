@@ -15,6 +15,7 @@
 #include <cstdlib>
 #include <cstring>
 #include <fstream>
+#include <mutex>
 #include <string>
 
 namespace {
@@ -36,6 +37,7 @@ constexpr int kFirstHandle = 40;
 
 std::atomic<pid_t> initialised_in{0};
 std::atomic<int> contexts_created{0};
+std::mutex init_lock;
 thread_local int current_handle = 0;
 
 const Json& machine() {
@@ -98,6 +100,7 @@ int device_uuid(int handle, const char* call, char* out) {
 extern "C" {
 
 int cuInit(unsigned /*flags*/) {
+  const std::lock_guard turn(init_lock);
   const Json& outcome = machine()["cuInit"];
   while (outcome == "hang") pause();
   if (outcome == "crash") {
@@ -198,6 +201,7 @@ int cuModuleUnload(void* /*module*/) { return kSuccess; }
 // For the tests, to see and steer the fake.
 int fake_contexts_created() { return contexts_created; }
 int fake_is_initialised() { return static_cast<int>(initialised_in == getpid()); }
+void fake_hold_lock(bool held) { held ? init_lock.lock() : init_lock.unlock(); }
 void fake_make_current(int index) { current_handle = kFirstHandle + index; }
 
 }  // extern "C"

@@ -72,7 +72,7 @@ def test_dynamic_parallelism_ends_as_we_say(tmp_path, code):
 
 
 @needs_nvcc
-@pytest.mark.skipif(int(SM) < 80, reason="needs a GPU newer than nvcc's default")
+@pytest.mark.skipif(0 < int(SM) < 80, reason="needs a GPU newer than nvcc's default")
 @pytest.mark.parametrize(
     "flags, words, exit",
     [

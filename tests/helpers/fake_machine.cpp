@@ -34,6 +34,7 @@ Function* FakeMachine::symbol(const char* name) const {
 
 bool FakeMachine::is_initialised() const { return symbol<int()>("fake_is_initialised")() != 0; }
 int FakeMachine::contexts_created() const { return symbol<int()>("fake_contexts_created")(); }
+void FakeMachine::hold_lock(bool held) const { symbol<void(bool)>("fake_hold_lock")(held); }
 void FakeMachine::make_current(int index) const { symbol<void(int)>("fake_make_current")(index); }
 
 }  // namespace cuprobe::test

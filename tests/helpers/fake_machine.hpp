@@ -32,6 +32,8 @@ class FakeMachine {
   int contexts_created() const;
   /// Gives the calling thread a context on this device.
   void make_current(int index) const;
+  /// Takes or releases a lock that `cuInit` needs.
+  void hold_lock(bool held) const;
 
  private:
   template <class Function>

@@ -1,11 +1,15 @@
 #include <fcntl.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <atomic>
 #include <csignal>
 #include <filesystem>
+#include <fstream>
+#include <future>
 #include <thread>
+#include <utility>
 
 #include "helpers/check.hpp"
 
@@ -34,6 +38,27 @@ bool in_worker(Work work) {
   int status = -1;
   waitpid(pid, &status, 0);
   return status == 0;
+}
+
+/// Not in every kernel. Under qemu-user, it shows the emulator's calls.
+bool can_see_system_calls() {
+  long number = -1;
+  std::ifstream("/proc/thread-self/syscall") >> number;
+  return number == SYS_read;
+}
+
+/// The runtimes of GCC's sanitizers do not release their own spin locks in a forked child. A child
+/// that meets one can only time out, so under them the probe is repeated.
+Machine probe_among_threads(ProbeOptions options) {
+#if defined(__SANITIZE_THREAD__) || defined(__SANITIZE_ADDRESS__)
+  for (const int seconds : {3, 3, 6, 12}) {
+    options.timeout = std::chrono::seconds(seconds);
+    Machine machine = probe_isolated(options);
+    if (machine.driver.state != DriverState::timed_out) return machine;
+  }
+#endif
+  options.timeout = std::chrono::minutes(1);
+  return probe_isolated(options);
 }
 
 void reap_everything(int /*signal*/) {
@@ -120,6 +145,33 @@ TEST_CASE("a host may have closed its standard streams") {
   }));
 }
 
+TEST_CASE("a child that inherits a held lock is replaced" *
+          doctest::skip(!can_see_system_calls())) {
+  const FakeMachine fake;
+  std::promise<void> given_up;
+  bool first = true;
+  // A child's log arrives once that child has ended.
+  set_log_callback([&](LogLevel, std::string_view line) {
+    if (line.rfind("tried", 0) == 0 && std::exchange(first, false)) given_up.set_value();
+  });
+  fake.hold_lock(true);
+  auto probed = std::async(std::launch::async, probe_among_threads, fake.options());
+  given_up.get_future().wait();
+  fake.hold_lock(false);
+  CHECK(probed.get().driver.state == DriverState::ready);
+  set_log_callback({});
+}
+
+TEST_CASE("a deadlock that comes every time is a hang") {
+  const FakeMachine fake;
+  ProbeOptions options = fake.options();
+  options.timeout = std::chrono::milliseconds(1500);
+  fake.hold_lock(true);
+  CHECK(probe_isolated(options).driver.state == DriverState::timed_out);
+  fake.hold_lock(false);
+  CHECK(has_no_children());
+}
+
 TEST_CASE("64 threads probe, scan and log at once") {
   const FakeMachine in_process;
   const FakeMachine in_children;
@@ -130,7 +182,7 @@ TEST_CASE("64 threads probe, scan and log at once") {
   for (std::thread& thread : threads) {
     thread = std::thread([&] {
       const Machine here = probe(in_process.options());
-      const Machine there = probe_isolated(in_children.options());
+      const Machine there = probe_among_threads(in_children.options());
       const Result<Binary> code = inspect_file(fixture("programs/bin/many_archs"));
       if (here.devices.size() == 1 && there.devices.size() == 1 && code &&
           runs_natively(*code, platform_of(there.devices[0]).value())) {
