@@ -20,6 +20,7 @@ subdir('fake_driver')
 
 plugin = shared_module('plugin', 'helpers/plugin.cpp',
   cpp_args: '-DEMBEDDED_FATBIN="@0@"'.format(fixtures / 'selection/images/compute_80-13.0.fatbin'),
+  override_options: 'b_sanitize=none',  # Python loads it too.
 )
 
 test_settings = {

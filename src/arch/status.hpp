@@ -7,7 +7,8 @@ namespace cuprobe {
 /// A `CUresult`. The names are cuda.h's, without the prefix.
 namespace status {
 constexpr int SUCCESS = 0;  // NOLINT(readability-identifier-naming)
-#define CUPROBE_STATUS(value, name, usual_cause) constexpr int name = (value);
+// NOLINTNEXTLINE(bugprone-macro-parentheses): it declares a constant.
+#define CUPROBE_STATUS(value, name, usual_cause) constexpr int name = value;
 #include "arch/statuses.inc"
 #undef CUPROBE_STATUS
 }  // namespace status

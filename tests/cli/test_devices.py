@@ -1,5 +1,5 @@
 import pytest
-from harness import BUILD, CLI, NO_DRIVER, T4, cuprobe, document, fake_driver, must
+from harness import BUILD, CLI, NO_DRIVER, T4, cuprobe, document, fake_driver, must, timeout_for
 
 H100 = "NVIDIA H100 80GB HBM3 (device 0, sm_90, 132 SMs, 79.2 GiB, ~3352 GB/s peak, driver 13.0)"
 
@@ -37,7 +37,7 @@ def test_no_gpu_is_no_error():
 )
 def test_a_broken_driver_is_a_state(tmp_path, answer, state):
     env = fake_driver(tmp_path, cuInit=answer)
-    assert document("devices", "--timeout", 1, env=env)["driver"]["state"] == state
+    assert document("devices", *timeout_for(answer), env=env)["driver"]["state"] == state
 
 
 def test_the_log_goes_to_stderr(tmp_path):

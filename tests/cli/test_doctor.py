@@ -5,7 +5,8 @@ import shutil
 
 import pytest
 from harness import (
-    CLI, NO_DRIVER, PLUGIN, PROGRAMS, cuprobe, document, fake_driver, must, run, write,
+    CLI, NO_DRIVER, PLUGIN, PROGRAMS, cuprobe, document, fake_driver, must, run, timeout_for,
+    write,
 )
 
 CARD = {
@@ -67,7 +68,7 @@ def test_why_there_is_no_driver(doctor, files, id):
     ],
 )
 def test_why_the_driver_does_not_start(doctor, tmp_path, answer, id):
-    assert list(doctor(fake_driver(tmp_path, cuInit=answer), "--timeout", 1)) == [id]
+    assert list(doctor(fake_driver(tmp_path, cuInit=answer), *timeout_for(answer))) == [id]
 
 
 def test_a_missing_node(doctor, tmp_path):

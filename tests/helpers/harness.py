@@ -132,4 +132,9 @@ def fake_driver(folder, devices=({},), **changes):
     return {"LD_LIBRARY_PATH": str(folder)}
 
 
+def timeout_for(answer):
+    """Short only where it will run out, so that a busy machine fails no test."""
+    return ["--timeout", 0.5] if answer == "hang" else []
+
+
 T4 = {"name": "Tesla T4", "attributes": {"75": 7, "76": 5}}
