@@ -16,8 +16,16 @@ codec_deps = [
 ]
 system_deps = [dependency('threads'), cpp.find_library('dl', required: false)]
 
-# The CMake build reads the same list.
-sources = files(fs.read('sources.txt').split())
+# The CMake build reads the same list. What no scan waits for is optimised for size.
+sources = []
+cold_sources = []
+foreach path : fs.read('sources.txt').split()
+  if path.split('/')[0] in ['capi', 'doctor', 'report', 'tasks'] or path == 'support/log.cpp'
+    cold_sources += files(path)
+  else
+    sources += files(path)
+  endif
+endforeach
 
 # Where cuda.h is found, one more file compares our declarations with it.
 toolkit_folders = []
@@ -44,21 +52,33 @@ if get_option('abi_check').require(toolkit_include != '',
 endif
 toolkit_args = toolkit_include == '' ? [] : ['-DCUPROBE_CUDA_H="@0@"'.format(toolkit_include / 'cuda.h')]
 
-# The static and the shared library share one set of objects.
-static_lib = static_library('cuprobe', sources,
-  include_directories: [public_headers, private_headers],
-  cpp_args: toolkit_args + [
+settings = {
+  'include_directories': [public_headers, private_headers],
+  'cpp_args': toolkit_args + [
     '-DCUPROBE_VERSION="@0@"'.format(meson.project_version()),
     '-fexceptions',  # Used inside, whatever the host project has chosen.
     '-ffunction-sections',
     '-fdata-sections',
   ],
-  cpp_pch: 'pch/standard.hpp',
+  'cpp_pch': 'pch/standard.hpp',
+  'gnu_symbol_visibility': 'inlineshidden',
+  'pic': true,
+}
+overrides = ['cpp_std=c++17', 'cpp_eh=default', 'unity=off']
+for_size = get_option('optimization') in ['2', '3'] ? ['optimization=s'] : []
+cold_lib = static_library('cuprobe_cold', cold_sources,
+  dependencies: header_deps,
+  override_options: overrides + for_size,
+  kwargs: settings,
+)
+
+# The static and the shared library share one set of objects.
+static_lib = static_library('cuprobe', sources,
+  objects: cold_lib.extract_all_objects(recursive: false),
   dependencies: header_deps + codec_deps + system_deps,
-  gnu_symbol_visibility: 'inlineshidden',
-  override_options: ['cpp_std=c++17', 'cpp_eh=default', 'unity=off'],
-  pic: true,
+  override_options: overrides,
   install: is_top,
+  kwargs: settings,
 )
 cuprobe_static_dep = declare_dependency(include_directories: public_headers, link_with: static_lib)
 cuprobe_dep = cuprobe_static_dep
@@ -67,7 +87,7 @@ cuprobe_dep = cuprobe_static_dep
 if is_top or get_option('default_library') == 'shared'
   exports = meson.current_source_dir() / 'exports.map'
   shared_lib = shared_library('cuprobe',
-    objects: static_lib.extract_all_objects(recursive: false),
+    objects: static_lib.extract_all_objects(recursive: true),
     dependencies: codec_deps + system_deps,
     link_args: ['-Wl,--version-script=' + exports, '-Wl,--gc-sections'],
     link_depends: exports,

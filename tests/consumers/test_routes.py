@@ -65,7 +65,8 @@ def test_meson_subproject(project, repository):
     def introspect(what):
         return json.loads(must("meson", "introspect", "build", what, cwd=folder))
 
-    assert {target["name"] for target in introspect("--targets")} == {"consumer", "cuprobe"}
+    programs = [each["name"] for each in introspect("--targets") if each["type"] == "executable"]
+    assert programs == ["consumer"]
     assert [Path(path).name for path in introspect("--installed")] == ["consumer"]
     assert introspect("--tests") == []
 
