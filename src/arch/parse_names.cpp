@@ -106,6 +106,8 @@ std::vector<NamedGpu> partial_matches(Words typed) {
     };
     remove_where(typed, is_filler);
   }
+  // The series spans more generations than our table lists of it.
+  if (typed == Words{"quadro"}) return {};
   std::vector<NamedGpu> matches;
   for (const Architecture& architecture : known_architectures()) {
     for (const std::string& product : architecture.products) {

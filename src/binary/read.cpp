@@ -29,6 +29,7 @@ constexpr Signature kSignatures[] = {
     {0, "\x1F\x8B\x08", Format::compressed},
     {0, "\xFD\x37zXZ\0"sv, Format::compressed},
     {0, "\x28\xB5\x2F\xFD", Format::compressed},
+    {0, "P*M\x18", Format::compressed},  // pzstd starts with a frame that is skipped.
     {4, "1AY&SY", Format::compressed},
 };
 
@@ -36,7 +37,8 @@ constexpr Signature kSignatures[] = {
 constexpr std::pair<std::string_view, const char*> kOtherPackages[] = {
     {"\xED\xAB\xEE\xDB", "an RPM package"}, {"7z\xBC\xAF\x27\x1C", "a 7z archive"},
     {"hsqs", "a SquashFS image"},           {"Rar!\x1A\x07", "a RAR archive"},
-    {"\x04\x22\x4D\x18", "an LZ4 stream"},
+    {"\x04\x22\x4D\x18", "an LZ4 stream"},  {"LZIP\1", "an lzip stream"},
+    {"PK\7\x08PK", "a split zip archive"},
 };
 
 bool is_windows(std::string_view head) {

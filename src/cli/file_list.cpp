@@ -7,6 +7,7 @@
 #include <cerrno>
 #include <deque>
 #include <filesystem>
+#include <fstream>
 #include <set>
 
 namespace cuprobe::cli {
@@ -25,7 +26,7 @@ class Walker {
     if (exists && S_ISDIR(status.st_mode)) return walk(path);
     if (is_excluded(request_.excludes, path, path.rfind('/') + 1)) return;
     if (exists) is_new(status);
-    list_.files.push_back({path, true});
+    list_.files.push_back({path, Origin::named});
   }
 
   void add_dependencies() {
@@ -38,7 +39,7 @@ class Walker {
       for (const Dependency& dependency : *dependencies) {
         if (is_excluded(request_.excludes, dependency.name, 0)) continue;
         if (dependency.path) {
-          visit(*dependency.path, 0);
+          visit(*dependency.path, 0, Origin::needed);
         } else if (missed.insert(dependency.name).second) {
           list_.not_found.push_back(dependency);
         }
@@ -66,7 +67,7 @@ class Walker {
     }
   }
 
-  void visit(const std::string& path, std::size_t inner) {
+  void visit(const std::string& path, std::size_t inner, Origin origin = Origin::in_folder) {
     struct stat status {};
     if (path.size() > inner && is_excluded(request_.excludes, path, inner)) return;
     if (::stat(path.c_str(), &status) != 0) {
@@ -75,7 +76,7 @@ class Walker {
       return;
     }
     if (!is_new(status)) return;
-    if (S_ISREG(status.st_mode)) list_.files.push_back({path, false});
+    if (S_ISREG(status.st_mode)) list_.files.push_back({path, origin});
     if (S_ISDIR(status.st_mode)) visit_children(path, inner);
   }
 
@@ -114,6 +115,15 @@ FileList list_files(const InputRequest& request) {
   for (const std::string& path : request.paths) walker.add_argument(path);
   if (request.deps) walker.add_dependencies();
   return walker.take();
+}
+
+std::string head_of(const std::string& path) {
+  std::error_code ignored;
+  if (!fs::is_regular_file(path, ignored)) return "";
+  std::string head(4096, '\0');
+  std::ifstream file(path, std::ios::binary);
+  head.resize(file.read(head.data(), static_cast<std::streamsize>(head.size())).gcount());
+  return head;
 }
 
 bool is_excluded(const std::vector<std::string>& globs, const std::string& path,

@@ -9,10 +9,12 @@
 
 namespace cuprobe::cli {
 
+enum class Origin { named, in_folder, needed };
+
 struct FileList {
   struct Entry {
     std::string path;
-    bool named = false;  ///< On the command line, not found in a folder or as a dependency.
+    Origin origin = Origin::named;
   };
   std::vector<Entry> files;  ///< In a fixed order.
   std::vector<Error> errors;
@@ -20,6 +22,9 @@ struct FileList {
 };
 
 FileList list_files(const InputRequest& request);
+
+/// The first few KiB of a regular file; empty for anything else.
+std::string head_of(const std::string& path);
 
 /// Whether a glob matches all of `path`, or any run of its parts from `inner` on.
 bool is_excluded(const std::vector<std::string>& globs, const std::string& path, std::size_t inner);

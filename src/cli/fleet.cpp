@@ -152,6 +152,10 @@ Fleet named_fleet(const TargetRequest& request) {
   saved.paths = request.machines;
   FileList list = list_files(saved);
   fleet.errors = std::move(list.errors);
+  if (!request.machines.empty() && list.files.empty() && fleet.errors.empty()) {
+    fleet.errors.push_back(
+        {ErrorCode::unreadable, request.machines[0], "it holds no saved machine"});
+  }
   for (const FileList::Entry& file : list.files) {
     add_saved(file.path, request.gpus.empty() ? drivers : std::vector<CudaVersion>(), fleet);
   }
@@ -162,7 +166,11 @@ void reclaim_machines(std::vector<std::string>& paths, TargetRequest& request) {
   if (request.machines.empty()) return;
   const auto is_input = [](const std::string& path) {
     std::error_code ignored;
-    return fs::path(path).extension() != ".json" || fs::is_directory(path, ignored);
+    if (fs::path(path).extension() == ".json") return fs::is_directory(path, ignored);
+    std::string head = head_of(path);
+    if (identify(head) != Format::other) return true;
+    head.erase(std::remove(head.begin(), head.end(), '\0'), head.end());  // UTF-16.
+    return head.find("\"schema\"") == std::string::npos;
   };
   const auto first_saved = std::stable_partition(paths.begin(), paths.end(), is_input);
   request.machines.insert(request.machines.end(), first_saved, paths.end());

@@ -45,7 +45,11 @@ std::vector<Layers> docker_images(const ImageParts& parts) {
     for (const json& layer : list_in(image, "Layers")) {
       if (layer.is_string()) layers.push_back(layer.get<std::string>());
     }
-    if (!layers.empty()) images.push_back(std::move(layers));
+    // Other programs write a manifest.json with "Layers" too.
+    const auto is_here = [&](const std::string& layer) { return parts.layers.count(layer) > 0; };
+    const bool is_image =
+        image.contains("Config") || std::any_of(layers.begin(), layers.end(), is_here);
+    if (!layers.empty() && is_image) images.push_back(std::move(layers));
   }
   return images;
 }
@@ -63,6 +67,7 @@ std::vector<Layers> oci_images(const ImageParts& parts) {
     Layers layers;
     for (const json& layer : list_in(document, "layers")) {
       const std::string type = text_in(layer, "mediaType");  // An attestation's is JSON.
+      if (!layer.contains("digest")) continue;               // Some other program's index.json.
       if (type.empty() || type.find("tar") != std::string::npos) layers.push_back(blob_of(layer));
     }
     if (!layers.empty()) images.push_back(std::move(layers));

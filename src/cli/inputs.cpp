@@ -18,15 +18,32 @@ namespace {
 
 constexpr unsigned kMaxThreads = 8;
 
-/// An empty file with such a name is what a failed build or download leaves.
-bool is_empty_binary(const std::string& path) {
-  std::error_code error;
-  const auto matches = [&](const char* glob) { return ::fnmatch(glob, path.c_str(), 0) == 0; };
-  const auto globs = {"*.so",  "*.so.[0-9]*", "*.[ao]", "*.fatbin", "*.cubin", "*.ptx",
-                      "*.dll", "*.whl",       "*.zip",  "*.tar",    "*.tgz",   "*.gz",
-                      "*.xz",  "*.zst",       "*.bz2",  "*.conda"};
-  return std::filesystem::file_size(path, error) == 0 &&
-         std::any_of(globs.begin(), globs.end(), matches);
+bool is_named_like(const std::string& path, std::initializer_list<const char*> globs) {
+  return std::any_of(globs.begin(), globs.end(),
+                     [&](const char* glob) { return ::fnmatch(glob, path.c_str(), 0) == 0; });
+}
+
+/// What a failed build or download leaves would pass for a file without device code.
+std::optional<std::string> why_not_what_it_claims(const FileList::Entry& file,
+                                                  const Binary& binary) {
+  if (binary.format != Format::other || has_device_code(binary)) return std::nullopt;
+  if (file.origin == Origin::needed) return "the loader would pick it, and it is no shared library";
+  const bool named = file.origin == Origin::named;
+  const bool as_package =
+      is_named_like(file.path, {"*.whl", "*.conda"}) ||
+      (named && is_named_like(file.path, {"*.zip", "*.tar", "*.tgz", "*.gz", "*.xz", "*.zst",
+                                          "*.bz2", "*.lzma", "*.pyz"}));
+  const bool as_binary =
+      named && is_named_like(file.path, {"*.so", "*.so.[0-9]*", "*.[ao]", "*.fatbin", "*.cubin",
+                                         "*.ptx", "*.dll"});
+  if (!as_package && !as_binary) return std::nullopt;
+
+  const std::string head = head_of(file.path);
+  if (head.empty()) return "the file is empty";
+  if (head.rfind("version https://git-lfs", 0) == 0) return "it is only a Git LFS pointer";
+  // A linker script or another system's object may well have a binary's name.
+  if (as_package) return "it is named as a package, but holds nothing that can be unpacked";
+  return std::nullopt;
 }
 
 Haul read_file(const FileList::Entry& file, const InputRequest& request, Progress& progress) {
@@ -34,15 +51,16 @@ Haul read_file(const FileList::Entry& file, const InputRequest& request, Progres
   progress.start_file(file.path);
   Result<Binary> binary = inspect_file(file.path, request.options);
   if (binary && is_package(binary->format)) {
-    if (file.named || !why_no_unpacker()) return read_package(file.path, request, progress);
+    if (file.origin == Origin::named || !why_no_unpacker())
+      return read_package(file.path, request, progress);
     // Within a folder it may be mere data, so it is no error.
     binary->unknown = "it is a package or a compressed file, and " + *why_no_unpacker();
   }
-  if (binary && file.named && is_empty_binary(file.path)) {
-    binary = Error{ErrorCode::damaged, file.path, "damaged at offset 0x0: the file is empty"};
+  if (const auto why = binary ? why_not_what_it_claims(file, *binary) : std::nullopt) {
+    binary = Error{ErrorCode::damaged, file.path, "damaged at offset 0x0: " + *why};
   }
   Haul haul;
-  haul.add(std::move(binary), file.named);
+  haul.add(std::move(binary), file.origin == Origin::named);
   return haul;
 }
 

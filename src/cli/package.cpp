@@ -129,9 +129,11 @@ class PackageReader {
   }
 
   /// Returns false where the package cannot be read any further.
-  bool read_member(Unpacker& unpacker, const Member& member, const std::string& package,
-                   std::size_t depth, Tree& tree, ImageParts& parts) {
+  bool read_member(Unpacker& unpacker, Format format, const Member& member,
+                   const std::string& package, std::size_t depth, Tree& tree, ImageParts& parts) {
     const std::string name = normal_path(member.name);
+    const std::string path = package + '!' + name;
+    const bool excluded = is_excluded(request_.excludes, path, name_length_ + 1);
     const std::string target =
         member.type == Member::Type::symbolic_link
             ? std::filesystem::path(name).replace_filename(member.link_target).string()
@@ -140,8 +142,9 @@ class PackageReader {
         ImageParts::may_be_manifest(name) || std::filesystem::path(name).extension() == ".tar";
     if (may_be_layer && !target.empty()) parts.links[name] = normal_path(target);
     if (member.type == Member::Type::folder) tree.add_folder(name);
-    if (member.type == Member::Type::hard_link) tree.add_hard_link(name, normal_path(target));
-    if (member.type >= Member::Type::symbolic_link) tree.add_other(name);
+    if (member.type >= Member::Type::hard_link) tree.add_other(name);
+    if (member.type == Member::Type::hard_link && !excluded)
+      tree.add_hard_link(name, normal_path(target));
     if (member.type != Member::Type::file) return true;
 
     Stream data = data_of(unpacker, depth);
@@ -151,8 +154,12 @@ class PackageReader {
           text.find("ayers\"") < text.size() || text.find("\"manifests\"") < text.size();
       if (names_layers && text.size() < kMaxManifestBytes) parts.documents[name] = text;
     }
-    const std::string path = package + '!' + name;
-    if (is_excluded(request_.excludes, path, name_length_ + 1)) {
+
+    if (excluded) {
+      // A later hard link may bring it back under another name.
+      if (format == Format::tar && !is_package(identify(data.peek(kHeadBytes)))) {
+        tree.add_excluded(name, read(data, path, depth + 1).flatten());
+      }
       tree.add_other(name);
       if (!member.size) data.drain();  // Skipping would expand it too, and unseen.
       return !data.failure();
@@ -175,15 +182,19 @@ class PackageReader {
       if (!member) return contents.fail(member.error());
       if (!member->has_value()) break;
       refuse_past_limit(expanded_.at(depth) += kBytesPerMember);
-      if (!read_member(*unpacker, **member, path, depth, tree, parts) && !refusal_) {
+      if (!read_member(*unpacker, format, **member, path, depth, tree, parts) && !refusal_) {
         return contents.fail(
             {ErrorCode::damaged, "", "its member " + (*member)->name + " is damaged"});
       }
     }
     tree.seal();
-    // Some tools write an inner tar with no end marker, and the package around it shows a cut
-    // anyway.
-    if (!refusal_ && (depth == 0 || format == Format::zip) && !unpacker->ends_whole()) {
+    const Ending ending = refusal_ ? Ending::whole : unpacker->ending();
+    // Some tools write an image's layers with no end marker.
+    const bool may_be_layer = format == Format::tar && path.size() > name_length_;
+    if (ending == Ending::members_lost) {
+      contents.fail({ErrorCode::damaged, "",
+                     "a member's header is damaged, or more follows the package's end"});
+    } else if (ending == Ending::cut && !may_be_layer) {
       contents.fail(
           {ErrorCode::damaged, "", "the package is cut short: its end marker is missing"});
     }

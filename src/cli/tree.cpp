@@ -36,10 +36,13 @@ void Tree::add_file(const std::string& path, Haul found) {
 }
 
 void Tree::add_hard_link(const std::string& path, const std::string& target) {
-  const auto original = files_.find(target);
-  const auto found = original != files_.end() ? original->second : nullptr;
-  add_other(path);
-  if (found) files_.emplace(path, found);
+  const Files& among = files_.count(target) > 0 ? files_ : excluded_;
+  if (const auto original = among.find(target); original != among.end())
+    files_.emplace(path, original->second);
+}
+
+void Tree::add_excluded(const std::string& path, Haul found) {
+  if (found.has_news()) excluded_.emplace(path, std::make_shared<const Haul>(std::move(found)));
 }
 
 void Tree::add_folder(const std::string& path) { folders_.push_back(hash_of(path)); }

@@ -15,7 +15,10 @@ class Tree {
  public:
   /// `found` names its files relative to the member: "" for itself, "!lib/x.so" within it.
   void add_file(const std::string& path, Haul found);
+  /// After add_other() for the same path.
   void add_hard_link(const std::string& path, const std::string& target);
+  /// Counts only through a hard link to it.
+  void add_excluded(const std::string& path, Haul found);
   void add_folder(const std::string& path);
   /// Anything else that takes the place of an earlier file.
   void add_other(const std::string& path);
@@ -33,7 +36,9 @@ class Tree {
  private:
   bool hides(const std::string& path) const;
 
-  std::multimap<std::string, std::shared_ptr<const Haul>> files_;  // Only those with news.
+  using Files = std::multimap<std::string, std::shared_ptr<const Haul>>;
+  Files files_;  // Only those with news.
+  Files excluded_;
   std::size_t unlisted_ = 0;
   // A layer can have a million paths, so only their hashes are kept.
   std::vector<std::size_t> replaced_;

@@ -67,8 +67,10 @@ const Libarchive& lib() {
 }
 
 int filter_for(std::string_view head) {
-  constexpr std::pair<char, int> kByFirstByte[] = {
-      {'\x1F', ARCHIVE_FILTER_GZIP}, {'\xFD', ARCHIVE_FILTER_XZ}, {'\x28', ARCHIVE_FILTER_ZSTD}};
+  constexpr std::pair<char, int> kByFirstByte[] = {{'\x1F', ARCHIVE_FILTER_GZIP},
+                                                   {'\xFD', ARCHIVE_FILTER_XZ},
+                                                   {'\x28', ARCHIVE_FILTER_ZSTD},
+                                                   {'P', ARCHIVE_FILTER_ZSTD}};
   for (const auto& [first, filter] : kByFirstByte) {
     if (head[0] == first) return filter;
   }
@@ -106,11 +108,18 @@ class LibarchiveUnpacker final : public Unpacker {
   Result<std::optional<Member>> next() override {
     archive_entry* entry = nullptr;
     const int status = opened_ ? lib().read_next_header(reader_.get(), &entry) : ARCHIVE_FATAL;
-    if (status == ARCHIVE_EOF) return std::optional<Member>();
+    if (status == ARCHIVE_EOF) {
+      // One that lacks only its last bytes passes for empty too, and leaves no error.
+      if (gzip_ && from_tail<std::uint64_t>(tail_.size() - sizeof(GzipTrailer)) != 0U) {
+        return damage("its gzip stream is cut short");
+      }
+      return std::optional<Member>();
+    }
     if (status != ARCHIVE_OK && status != ARCHIVE_WARN) return failure();
+    ++members_;
     Member member;
     const char* name = lib().entry_pathname(entry);
-    member.name = name != nullptr ? name : "(unreadable name " + std::to_string(++unnamed_) + ')';
+    member.name = name != nullptr ? name : "(unreadable name " + std::to_string(members_) + ')';
     if (lib().entry_filetype(entry) == AE_IFREG) member.type = Member::Type::file;
     if (lib().entry_filetype(entry) == AE_IFDIR) member.type = Member::Type::folder;
     const char* hard = lib().entry_hardlink(entry);
@@ -134,22 +143,44 @@ class LibarchiveUnpacker final : public Unpacker {
     return static_cast<std::size_t>(got);
   }
 
-  bool ends_whole() override {
-    if (format_ == Format::tar) {  // A block of zeros follows the last member.
-      return lib().filter_bytes(reader_.get(), -1) > lib().read_header_position(reader_.get());
-    }
+  Ending ending() override {
+    const auto last_header = static_cast<std::uint64_t>(lib().read_header_position(reader_.get()));
+    const auto consumed = static_cast<std::uint64_t>(lib().filter_bytes(reader_.get(), -1));
     while (fill() > 0) {
     }
-    return tail_.rfind("PK\5\6", tail_.size() - std::min(tail_.size(), kZipEndBytes)) !=
-           std::string::npos;
+    if (format_ == Format::tar) {  // Zeros, and nothing else, follow the last member.
+      if (data_end_ > last_header) return Ending::members_lost;
+      return consumed > last_header ? Ending::whole : Ending::cut;
+    }
+    const std::size_t record =
+        tail_.rfind("PK\5\6", tail_.size() - std::min(tail_.size(), kZipEndBytes));
+    if (record == std::string::npos) return Ending::cut;
+    std::uint64_t listed = from_tail<std::uint16_t>(record + 10).value_or(0);
+    if (const std::size_t zip64 = tail_.rfind("PK\6\6", record);
+        listed == UINT16_MAX && zip64 < record) {
+      listed = from_tail<std::uint64_t>(zip64 + 32).value_or(listed);
+    }
+    // libarchive passes over a member whose header is damaged without a word.
+    return members_ < listed ? Ending::members_lost : Ending::whole;
   }
 
  private:
   static constexpr std::size_t kBlockBytes = std::size_t{64} << 10;
   static constexpr std::size_t kZipEndBytes = 22;
 
+  template <class T>
+  std::optional<T> from_tail(std::size_t offset) const {
+    if (offset > tail_.size() || tail_.size() - offset < sizeof(T)) return std::nullopt;
+    T value;
+    std::memcpy(&value, &tail_[offset], sizeof value);
+    return value;
+  }
+
   std::size_t fill() {
     const std::size_t got = packed_.read(block_.data(), block_.size());
+    const std::size_t last = std::string_view(block_.data(), got).find_last_not_of('\0');
+    if (last != std::string_view::npos) data_end_ = fed_ + last + 1;
+    fed_ += got;
     if (format_ != Format::zip && !gzip_) return got;
     // A zip's end record may have a comment of 64 KiB after it.
     if (tail_.size() > 8 * kBlockBytes) tail_.erase(0, tail_.size() - kBlockBytes - kZipEndBytes);
@@ -166,10 +197,8 @@ class LibarchiveUnpacker final : public Unpacker {
 
   /// Of several streams end to end, the trailer describes the last alone; its size then differs.
   bool contradicts_trailer() const {
-    GzipTrailer stored;
-    if (tail_.size() < sizeof stored) return false;
-    std::memcpy(&stored, &tail_[tail_.size() - sizeof stored], sizeof stored);
-    return stored.size == gzip_->size && stored.crc != gzip_->crc;
+    const auto stored = from_tail<GzipTrailer>(tail_.size() - sizeof(GzipTrailer));
+    return stored && stored->size == gzip_->size && stored->crc != gzip_->crc;
   }
 
   const char* error_words() const { return lib().error_string(reader_.get()); }
@@ -193,7 +222,9 @@ class LibarchiveUnpacker final : public Unpacker {
   std::optional<GzipTrailer> gzip_;  ///< Of what has been read so far.
   std::unique_ptr<archive, decltype(&archive_read_free)> reader_{lib().read_new(), lib().read_free};
   bool opened_ = true;
-  std::size_t unnamed_ = 0;
+  std::uint64_t members_ = 0;
+  std::uint64_t fed_ = 0;
+  std::uint64_t data_end_ = 0;  ///< Past the last byte that is not zero.
 };
 
 }  // namespace

@@ -20,6 +20,12 @@ struct Member {
   std::optional<std::uint64_t> size;
 };
 
+enum class Ending {
+  whole,
+  cut,           ///< The end marker is missing.
+  members_lost,  ///< It holds more than was read.
+};
+
 /// A zip, a tar, or a compressed stream, which has one member.
 class Unpacker {
  public:
@@ -32,8 +38,8 @@ class Unpacker {
   virtual Result<std::optional<Member>> next() = 0;
   /// The data of the member that next() gave.
   virtual Result<std::size_t> read(char* buffer, std::size_t size) = 0;
-  /// After the last member: whether the package ends with its end marker.
-  virtual bool ends_whole() = 0;
+  /// After the last member of a zip or a tar.
+  virtual Ending ending() = 0;
 };
 
 /// Only where why_no_unpacker() is empty.

@@ -8,7 +8,7 @@ namespace {
 void check_code(const ProgramFacts::Check& check, Findings& findings) {
   const Assessment& result = check.assessment;
   const auto add = [&](const char* id, Severity severity, const char* what) {
-    std::string fix = "Run `cuprobe check --ask-driver` on it.";
+    std::string fix = "Run `cuprobe check` on it, which opens packages and has --ask-driver.";
     if (result.fix) {
       fix = cat("To mend it, ", result.fix->text,
                 result.fix->add ? ": " + result.fix->add->nvcc : ".");

@@ -99,6 +99,12 @@ Result<std::vector<Dependency>> find_dependencies(const std::string& path) {
         dependencies.push_back({name, asker.path, std::nullopt});
         if (!found) continue;
         dependencies.back().path = real_path(found->path);
+        // Which of these the loader prefers depends on the processor, so all of them count.
+        const std::string variants = folder_of(found->path) + "/glibc-hwcaps/";
+        for (const std::string& level : list_folder(variants)) {
+          if (auto variant = real_path(cat(variants, level, '/', name)))
+            dependencies.push_back({name, asker.path, std::move(variant)});
+        }
         loaded.insert(found->dynamic.soname.value_or(name));
         objects.push_back(std::move(*found));
       }

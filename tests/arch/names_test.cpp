@@ -54,7 +54,7 @@ TEST_CASE("an ambiguous name is refused with the candidates") {
 }
 
 TEST_CASE("what names no GPU is refused") {
-  for (const char* text : {"", " ", "sm_", "H1000", "MI300", "9.0.1", "99999999999999"}) {
+  for (const char* text : {"", " ", "sm_", "H1000", "MI300", "Quadro", "9.0.1", "99999999999999"}) {
     INFO(std::string(text));
     CHECK_FALSE(parse_gpu(text));
   }

@@ -107,6 +107,14 @@ def test_identical_machines_share_a_column(tmp_path):
     ]
 
 
+def test_a_glob_after_machine_gives_machines_whatever_their_names(tmp_path):
+    t4 = cuprobe("devices", "--json", env=fake_driver(tmp_path / "driver", [T4])).stdout
+    other = write(tmp_path / "node2.out", t4.encode("utf-16"))
+    assert verdicts(NATIVE, "--machine", SAVED, other, exit=1) == ["native", "fails"]
+    (tmp_path / "none").mkdir()
+    assert document("check", NATIVE, *H100, "--machine", tmp_path / "none", exit=2)["errors"]
+
+
 def test_a_newer_schema_is_refused_and_the_other_machines_still_checked(tmp_path):
     newer = write(tmp_path / "new.json", json.dumps({**json.loads(SAVED.read_text()), "schema": 2}))
     result = document("check", NATIVE, "--machine", newer, "--machine", SAVED, exit=2)

@@ -162,3 +162,54 @@ def test_a_huge_member_takes_little_memory():
         output, _ = scan.communicate(zstd((SAMPLES / "13.2/arch_100a.fatbin").read_bytes()))
     assert b"sm_100a" in output
     assert int(re.search(r"VmHWM:\s*(\d+) kB", status)[1]) < 128 << 10
+
+
+def without(packed, marker, before=0, length=4):
+    at = packed.index(marker, 1) - before
+    return packed[:at] + bytes(length) + packed[at + length :]
+
+
+TWO = {"first": NATIVE, "second": FAILS}
+
+
+@pytest.mark.parametrize(
+    "packed",
+    [
+        without(zipped(TWO), b"PK\3\4"),
+        without(tar(TWO), b"second\0\0\0\0\0\0\0\0", length=512),
+        tar({"first": NATIVE}) + tar({"second": FAILS}),
+        gzip.compress(tar(TWO))[:-1],
+        gzip.compress(tar({"first": b"x" * 512})[:1024]),
+        b"<html>Not found</html>",
+        bytes(5000),
+    ],
+    ids=["zip header", "tar header", "two tars", "gzip trailer", "cut tar in gzip", "page", "zeros"],
+)
+def test_a_package_that_would_lose_members_is_damaged(tmp_path, packed):
+    write(tmp_path / "x.whl", packed)
+    assert document("scan", tmp_path, exit=2)["errors"]
+
+
+def test_a_zip_behind_other_data_does_not_pass(tmp_path):
+    app = write(tmp_path / "app.pyz", b"#!/usr/bin/env python3\n" + zipped(TWO))
+    assert "unpacked" in cuprobe("check", app, "--gpu", "H100", exit=2).stderr
+
+
+def test_zstd_may_start_with_a_skipped_frame(tmp_path):
+    package = write(tmp_path / "x.tar.zst", b"P*M\x18\4\0\0\0size" + zstd(tar(TWO)))
+    assert verdicts(package, "--gpu", "H100", exit=1) == ["native", "fails"]
+
+
+def test_a_hard_link_brings_back_an_excluded_file(tmp_path):
+    original = write(tmp_path / "tests/k.so", FAILS)
+    os.link(original, tmp_path / "k.so")
+    with tarfile.open(tmp_path / "x.tar", "w") as archive:
+        for name in ["tests/k.so", "k.so"]:
+            archive.add(tmp_path / name, name)
+    assert paths(tmp_path / "x.tar", "--exclude", "tests") == [f"{tmp_path}/x.tar!k.so"]
+    assert paths(tmp_path / "x.tar", "--exclude", "*.so") == []
+
+
+def test_another_programs_index_makes_no_image(tmp_path):
+    index = json.dumps({"layers": [{"name": "conv1"}]}).encode()
+    assert len(paths(write(tmp_path / "x.zip", zipped({"index.json": index, **TWO})))) == 2

@@ -106,3 +106,15 @@ def test_deps_follows_the_loader_and_names_what_is_missing(tmp_path):
     assert paths(tmp_path / "runpath", "--deps", env=env)[-1] == str(other)
     missing = document("scan", tmp_path / "runpath", "--deps", exit=None)["not_found"]
     assert [library["name"] for library in missing] == ["libdeep.so"]
+
+    tuned = write(deep.parent / "glibc-hwcaps/x86-64-v3/libdeep.so", PLUGIN.read_bytes())
+    assert str(tuned) in paths(tmp_path / "rpath", "--deps")
+    write(deep, "")
+    errors = document("scan", tmp_path / "rpath", "--deps", exit=2)["errors"]
+    assert [error["path"] for error in errors] == [str(deep)]
+
+
+def test_what_a_failed_download_leaves_is_no_library(tmp_path):
+    for text in ["", "version https://git-lfs.github.com/spec/v1\n"]:
+        assert document("scan", write(tmp_path / "libk.so", text), exit=2)["errors"]
+    assert document("scan", write(tmp_path / "libk.so", "INPUT(libk.so.1)"))["errors"] == []
