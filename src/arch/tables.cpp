@@ -18,7 +18,7 @@ constexpr ArchitectureRow kArchitectures[] = {
     {{3, 5},  "Kepler",    192, {5, 0},  kDesktop, "K20,K20c,K20m,K20X,K20Xm,K40,K40c,K40m"},
     {{3, 7},  "Kepler",    192, {6, 5},  kDesktop, "K80"},
     {{5, 0},  "Maxwell",   128, {6, 0},  kDesktop, "GTX 750,GTX 750 Ti"},
-    {{5, 2},  "Maxwell",   128, {6, 5},  kDesktop, "M40,M60,GTX 970,GTX 980,GTX 980 Ti"},
+    {{5, 2},  "Maxwell",   128, {6, 5},  kDesktop, "M40,M60,GTX 950,GTX 960,GTX 970,GTX 980,GTX 980 Ti"},
     {{5, 3},  "Maxwell",   128, {7, 0},  kTegra,   "Jetson Nano"},
     {{6, 0},  "Pascal",    64,  {8, 0},  kDesktop, "P100"},
     {{6, 1},  "Pascal",    128, {8, 0},  kDesktop, "P4,P40,GTX 1050,GTX 1060,GTX 1070,GTX 1080"},

@@ -121,7 +121,14 @@ class Printer {
           return other.label == column.label && other.platform.driver != column.platform.driver;
         });
     const auto& driver = column.platform.driver;
-    return printable(column.label) + (shared && driver ? " with " + to_string(*driver) : "");
+    return printable(column.label) + (shared && driver ? " with driver " + to_string(*driver) : "");
+  }
+
+  /// With its release, where the table has room.
+  std::string driver_cell(CudaVersion version) const {
+    const auto release = driver_release(version);
+    return to_string(version) +
+           (release && report_.columns.size() <= 10 ? " R" + std::to_string(*release) : "");
   }
 
   /// The oldest driver that does for every file; "-" where none does, or the tables end.
@@ -132,10 +139,7 @@ class Printer {
       if (!assessment.oldest_driver && assessment.verdict != Verdict::no_device_code) return "-";
       oldest = std::max(oldest, assessment.oldest_driver);
     }
-    if (!oldest) return "-";
-    const auto release = driver_release(*oldest);
-    return to_string(*oldest) +
-           (release && report_.columns.size() <= 6 ? " R" + std::to_string(*release) : "");
+    return oldest ? driver_cell(*oldest) : "-";
   }
 
   void say_verdicts() const {
@@ -146,7 +150,7 @@ class Printer {
       const auto& driver = column.platform.driver;
       rows[0].emplace_back(printable(column.label) +
                            (column.gpu_count > 1 ? " x" + std::to_string(column.gpu_count) : ""));
-      rows[1].emplace_back(driver ? to_string(*driver) : "assumed");
+      rows[1].emplace_back(driver ? driver_cell(*driver) : "assumed");
       oldest.emplace_back(oldest_driver(i));
     }
     const bool shortened = !verbose_ && files_.size() > kMaxRows;
@@ -251,19 +255,22 @@ class Printer {
   }
 
   void say_conclusion() const {
-    const auto has_code = [](const CheckedFile* file) {
-      return !all_within(*file, Concern::no_device_code);
+    const auto count_above = [&](Concern least) -> std::size_t {
+      return std::count_if(files_.begin(), files_.end(),
+                           [&](const CheckedFile* file) { return !all_within(*file, least); });
     };
-    const auto with_code =
-        static_cast<std::size_t>(std::count_if(files_.begin(), files_.end(), has_code));
+    const std::size_t at_fault =
+        count_above(report_.exit == Exit::failed ? Concern::undecided : Concern::jit);
+    const bool names_share = at_fault > 0 && report_.exit != Exit::bad_input;
     const std::array<Cell, 4> by_exit{{{"Passed", Colour::good},
                                        {"Did not pass", Colour::bad},
                                        {"Some input could not be read", Colour::bad},
                                        {"Could not tell", Colour::warning}}};
     const Cell& word = by_exit.at(static_cast<std::size_t>(report_.exit));
     const std::string counts =
-        ": " + counted(with_code, "file") + " with device code" +
-        (report_.without_code > 0 ? ", " + std::to_string(report_.without_code) + " without" : "");
+        ": " + (names_share ? std::to_string(at_fault) + " of " : "") +
+        counted(count_above(Concern::no_device_code), "file") + " with device code" +
+        (report_.without_code > 0 ? "; " + std::to_string(report_.without_code) + " without" : "");
     say(paint(word.text, word.colour) + (report_.columns.empty() ? "" : counts) + '.');
   }
 

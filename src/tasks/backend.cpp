@@ -17,10 +17,10 @@ auto merit(const Device& device, bool needs_jit) {
 
 BackendChoice refusal(const std::string& message) { return {false, false, std::nullopt, message}; }
 
-BackendChoice try_device(const Binary& plugin, const Device& device, const Driver& driver,
-                         const Policy& policy) {
+BackendChoice try_device(const Binary& plugin, const Device& device, const Policy& policy) {
   const std::string name = printable(device.name);
-  const auto platform = platform_of(device, driver);
+  // Without the driver's loading mode: a refused plug-in has no first launch to speak of.
+  const auto platform = platform_of(device);
   if (!platform) return refusal(cat("The driver does not say what kind of GPU the ", name, " is."));
   if (device.compute_mode == ComputeMode::prohibited) {
     return refusal(cat("The ", name, " is set to refuse compute work."));
@@ -45,13 +45,16 @@ BackendChoice choose_backend(const std::string& plugin_path, const ProbeOptions&
                              const Policy& policy) {
   const auto plugin = inspect_file(plugin_path);
   if (!plugin) return refusal(cat("The CUDA plug-in cannot be read: ", plugin.error(), '.'));
+  if (plugin->format == Format::other && plugin->containers.empty()) {
+    return refusal(cat("The CUDA plug-in ", printable(plugin_path), " is not a library."));
+  }
   const Machine machine = probe_isolated(options);
   if (machine.devices.empty()) {
     return refusal(cat("CUDA is not available: ", printable(machine.driver.reason), '.'));
   }
   std::optional<BackendChoice> best;
   for (const Device& device : machine.devices) {
-    BackendChoice choice = try_device(*plugin, device, machine.driver, policy);
+    BackendChoice choice = try_device(*plugin, device, policy);
     const bool better =
         !best || (choice.usable && (!best->usable || merit(*best->device, best->needs_jit) <
                                                          merit(device, choice.needs_jit)));

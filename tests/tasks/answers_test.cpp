@@ -73,6 +73,7 @@ TEST_CASE("an unusable back end comes with the reason") {
   const Case cases[] = {
       {"cubin_too_old", {}, "sm_80"},
       {"missing", {}, "missing"},
+      {"../outcomes.tsv", {}, "not a library"},
       {"native", {R"({"cuInit": "crash"})"}, "crashed"},
       {"native", {"{}", {R"({"cuDeviceGetAttribute": {"20": 2}})"}}, "H100"},
   };
