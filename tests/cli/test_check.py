@@ -5,8 +5,18 @@ import subprocess
 
 import pytest
 from harness import (
-    CLI, FIXTURES, NO_DRIVER, PROGRAMS, SAMPLES, T4, cuprobe, document, fake_driver, table,
-    verdicts, write,
+    CLI,
+    FIXTURES,
+    NO_DRIVER,
+    PROGRAMS,
+    SAMPLES,
+    T4,
+    cuprobe,
+    document,
+    fake_driver,
+    table,
+    verdicts,
+    write,
 )
 
 H100 = ["--gpu", "H100", "--driver", "13.0"]
@@ -71,7 +81,10 @@ def test_a_wrong_call_names_its_cause(arguments, cause):
 def test_each_gpu_meets_each_driver_in_the_order_given():
     results = document("check", JIT, "--gpu", " h100; t4,", "--driver", "R580,12.4")["results"]
     assert [(result["label"], result["driver"]) for result in results] == [
-        ("H100", "13.0"), ("H100", "12.4"), ("T4", "13.0"), ("T4", "12.4")
+        ("H100", "13.0"),
+        ("H100", "12.4"),
+        ("T4", "13.0"),
+        ("T4", "12.4"),
     ]
 
 
@@ -103,7 +116,8 @@ def test_identical_machines_share_a_column(tmp_path):
     write(tmp_path / "nodes/c.json", other)
     result = document("check", NATIVE, "--machine", tmp_path / "nodes", "--machine", SAVED, exit=1)
     assert [(each["gpu"], each["gpu_count"], each["verdict"]) for each in result["results"]] == [
-        ("sm_90", 3, "native"), ("sm_75", 1, "fails")
+        ("sm_90", 3, "native"),
+        ("sm_75", 1, "fails"),
     ]
 
 
@@ -124,7 +138,9 @@ def test_a_newer_schema_is_refused_and_the_other_machines_still_checked(tmp_path
 
 def test_a_machine_without_a_gpu_is_named(tmp_path):
     login = write(tmp_path / "login.json", cuprobe("devices", "--json", env=NO_DRIVER).stdout)
-    assert "login.json has no GPU" in document("check", NATIVE, "--machine", login, exit=3)["notes"][0]
+    assert (
+        "login.json has no GPU" in document("check", NATIVE, "--machine", login, exit=3)["notes"][0]
+    )
     assert verdicts(NATIVE, "--machine", login, "--machine", SAVED) == ["native"]
 
 

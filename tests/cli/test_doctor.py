@@ -5,7 +5,16 @@ import shutil
 
 import pytest
 from harness import (
-    CLI, NO_DRIVER, PLUGIN, PROGRAMS, cuprobe, document, fake_driver, must, run, timeout_for,
+    CLI,
+    NO_DRIVER,
+    PLUGIN,
+    PROGRAMS,
+    cuprobe,
+    document,
+    fake_driver,
+    must,
+    run,
+    timeout_for,
     write,
 )
 
@@ -17,7 +26,8 @@ MODULE = {**CARD, "sys/module/nvidia/version": "580.178.04\n", "proc/driver/nvid
 HEALTHY = {**MODULE, "dev/nvidiactl": "", "dev/nvidia-uvm": "", "dev/nvidia0": ""}
 
 needs_no_driver = pytest.mark.skipif(
-    document("devices")["driver"]["path"] is not None, reason="the system loader finds a libcuda here"
+    document("devices")["driver"]["path"] is not None,
+    reason="the system loader finds a libcuda here",
 )
 
 
@@ -190,8 +200,18 @@ def test_a_program_is_checked_against_these_gpus(doctor, tmp_path):
 def test_a_stub_on_a_programs_rpath(doctor, tmp_path):
     fake_driver(tmp_path / "stubs", stub=True)
     gone = shutil.copy(PLUGIN, tmp_path / "stubs/libgone.so")
-    must("c++", "-shared", "-xc++", "/dev/null", "-o", tmp_path / "app", "-Wl,--no-as-needed",
-         f"-L{tmp_path}/stubs", "-lgone", f"-Wl,--disable-new-dtags,-rpath,{tmp_path}/stubs")
+    must(
+        "c++",
+        "-shared",
+        "-xc++",
+        "/dev/null",
+        "-o",
+        tmp_path / "app",
+        "-Wl,--no-as-needed",
+        f"-L{tmp_path}/stubs",
+        "-lgone",
+        f"-Wl,--disable-new-dtags,-rpath,{tmp_path}/stubs",
+    )
     os.remove(gone)
     findings = doctor(fake_driver(tmp_path / "real"), tmp_path / "app", exit=None)
     assert set(findings) == {"program_loads_stub", "program_library_missing"}

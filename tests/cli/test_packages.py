@@ -155,7 +155,9 @@ def test_expansion_past_the_limit_is_refused(tmp_path):
 
 
 def test_a_huge_member_takes_little_memory():
-    with subprocess.Popen([CLI, "scan", "-"], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as scan:
+    with subprocess.Popen(
+        [CLI, "scan", "-"], stdin=subprocess.PIPE, stdout=subprocess.PIPE
+    ) as scan:
         scan.stdin.write(zstd(bytes(range(256)) * (1 << 12)) * 1024)  # 1 GiB, through a small pipe.
         scan.stdin.flush()
         status = Path(f"/proc/{scan.pid}/status").read_text()
@@ -183,7 +185,15 @@ TWO = {"first": NATIVE, "second": FAILS}
         b"<html>Not found</html>",
         bytes(5000),
     ],
-    ids=["zip header", "tar header", "two tars", "gzip trailer", "cut tar in gzip", "page", "zeros"],
+    ids=[
+        "zip header",
+        "tar header",
+        "two tars",
+        "gzip trailer",
+        "cut tar in gzip",
+        "page",
+        "zeros",
+    ],
 )
 def test_a_package_that_would_lose_members_is_damaged(tmp_path, packed):
     write(tmp_path / "x.whl", packed)

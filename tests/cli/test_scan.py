@@ -26,7 +26,9 @@ def test_bad_inputs_are_named_and_the_others_still_reported(tmp_path):
     cut = write(tmp_path / "cut.o", CODE[:1000])
     result = document("scan", tmp_path / "missing", cut, "/dev/zero", PROGRAMS / "native", exit=2)
     assert {error["path"] for error in result["errors"]} == {
-        str(tmp_path / "missing"), str(cut), "/dev/zero"
+        str(tmp_path / "missing"),
+        str(cut),
+        "/dev/zero",
     }
     assert [file["cubin"] for file in result["files"]] == [["sm_90"]]
 
@@ -59,7 +61,7 @@ def test_exclude_takes_names_folders_and_paths(tmp_path):
 
 
 def test_names_cannot_reach_the_terminal_or_break_the_json(tmp_path):
-    text = '.version 8.0\n.target sm_80\n.entry k()\n{\nret;\n}\n'
+    text = ".version 8.0\n.target sm_80\n.entry k()\n{\nret;\n}\n"
     write(tmp_path / os.fsdecode(b'a\x1b[31m"\n\xff.ptx'), text)
     assert len(paths(tmp_path)) == 1
     assert "\x1b" not in cuprobe("scan", tmp_path).stdout

@@ -5,7 +5,15 @@ from pathlib import Path
 
 import pytest
 from harness import (
-    BUILD, FIXTURES, NO_DRIVER, NVCC, SOURCE, must, nvcc, run, write,
+    BUILD,
+    FIXTURES,
+    NO_DRIVER,
+    NVCC,
+    SOURCE,
+    must,
+    nvcc,
+    run,
+    write,
 )
 
 HERE = Path(__file__).parent

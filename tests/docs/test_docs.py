@@ -6,7 +6,15 @@ import sys
 
 import pytest
 from harness import (
-    FIND_CUPROBE, LINK_CUPROBE, PROGRAMS, SOURCE, cuprobe, fake_driver, must, run, write,
+    FIND_CUPROBE,
+    LINK_CUPROBE,
+    PROGRAMS,
+    SOURCE,
+    cuprobe,
+    fake_driver,
+    must,
+    run,
+    write,
 )
 
 PAGES = [SOURCE / "README.md", *sorted((SOURCE / "docs").glob("*.md"))]
@@ -16,7 +24,9 @@ def blocks(language):
     return [
         pytest.param(text, id=f"{page.name}-{number}")
         for page in PAGES
-        for number, text in enumerate(re.findall(rf"```{language}\n(.*?)```", page.read_text(), re.S))
+        for number, text in enumerate(
+            re.findall(rf"```{language}\n(.*?)```", page.read_text(), re.S)
+        )
     ]
 
 
@@ -59,7 +69,11 @@ def test_every_option_is_listed(command):
 def test_the_c_example(tmp_path):
     strict = ["-std=c99", "-Wall", "-Wextra", "-Wpedantic", "-Werror"]
     must("cc", *strict, SOURCE / "examples/check.c", *LINK_CUPROBE, "-o", tmp_path / "check")
-    for gpu, exit, words in [("H100", 0, "native: "), ("T4", 1, "fails: "), ("?", 2, "unknown GPU")]:
+    for gpu, exit, words in [
+        ("H100", 0, "native: "),
+        ("T4", 1, "fails: "),
+        ("?", 2, "unknown GPU"),
+    ]:
         done = run(tmp_path / "check", PROGRAMS / "native", gpu, env=FIND_CUPROBE)
         assert done.returncode == exit and words in done.stdout + done.stderr
 

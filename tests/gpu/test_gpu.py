@@ -10,8 +10,18 @@ from pathlib import Path
 
 import pytest
 from harness import (
-    FIND_CUPROBE, FIXTURES, LINK_CUPROBE, NVCC, PROGRAMS, SOURCE, cuprobe, document, must,
-    needs_nvcc, nvcc, run,
+    FIND_CUPROBE,
+    FIXTURES,
+    LINK_CUPROBE,
+    NVCC,
+    PROGRAMS,
+    SOURCE,
+    cuprobe,
+    document,
+    must,
+    needs_nvcc,
+    nvcc,
+    run,
 )
 
 HERE = Path(__file__).parent
@@ -100,7 +110,9 @@ def test_each_field_agrees_with_the_runtime(tmp_path):
 @pytest.mark.skipif(not shutil.which("nvidia-smi"), reason="nvidia-smi is not on PATH")
 def test_identity_agrees_with_nvidia_smi():
     fields = "name,compute_cap,clocks.max.memory,pci.bus_id"
-    row = must("nvidia-smi", f"--id={GPU['uuid']}", f"--query-gpu={fields}", "--format=csv,noheader")
+    row = must(
+        "nvidia-smi", f"--id={GPU['uuid']}", f"--query-gpu={fields}", "--format=csv,noheader"
+    )
     name, capability, clock, bus = row.strip().split(", ")
     assert (name, capability) == (GPU["name"], GPU["compute_capability"])
     assert clock == f"{GPU['memory_clock_khz'] // 1000} MHz"
@@ -123,8 +135,10 @@ def test_a_fork_can_use_cuda_after_the_isolated_probe():
 @pytest.mark.parametrize(
     "name, value, id",
     [
-        *[("CUDA_VISIBLE_DEVICES", mask, "visible_devices_hides_all")
-          for mask in ["", "-1", "99", "all", '"0"']],
+        *[
+            ("CUDA_VISIBLE_DEVICES", mask, "visible_devices_hides_all")
+            for mask in ["", "-1", "99", "all", '"0"']
+        ],
         ("CUDA_VISIBLE_DEVICES", "0,0", "visible_devices_repeats"),
         ("CUDA_VISIBLE_DEVICES", "0,99", "visible_devices_cut_short"),
         ("CUDA_DEVICE_ORDER", "PCI_BUS", "device_order_invalid"),
@@ -150,7 +164,9 @@ def assert_the_driver_agrees(*inputs):
     results = document("check", *inputs, "--ask-driver", exit=None)["results"]
     answers = [result["confirmation"] for result in results if "confirmation" in result]
     totals = {key: sum(each[key] for each in answers) for key in ["agreed", "settled", "disagreed"]}
-    print(len(answers), "files:", totals, "unconfirmed:", sum(a["units"]["unknown"] for a in answers))
+    print(
+        len(answers), "files:", totals, "unconfirmed:", sum(a["units"]["unknown"] for a in answers)
+    )
     assert [line for answer in answers for line in answer["disagreements"]] == []
     assert totals["agreed"] > 0
 
@@ -167,7 +183,9 @@ def test_the_driver_agrees_on_pytorch_and_nvidias_libraries():
 
 @needs_torch
 def test_a_live_pytorch_process_passes_calmly():
-    script = "import torch; a = torch.ones(64, 64).cuda(); print((a @ a).sum(), flush=True); input()"
+    script = (
+        "import torch; a = torch.ones(64, 64).cuda(); print((a @ a).sum(), flush=True); input()"
+    )
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     with subprocess.Popen([sys.executable, "-c", script], **pipes) as process:
         assert b"262144" in process.stdout.readline()

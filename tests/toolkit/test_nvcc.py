@@ -2,8 +2,19 @@
 
 import pytest
 from harness import (
-    FIND_CUPROBE, FIXTURES, LINK_CUPROBE, NO_DRIVER, SOURCE, document, fake_driver, must,
-    needs_nvcc, nvcc, run, toolkit_library, verdicts,
+    FIND_CUPROBE,
+    FIXTURES,
+    LINK_CUPROBE,
+    NO_DRIVER,
+    SOURCE,
+    document,
+    fake_driver,
+    must,
+    needs_nvcc,
+    nvcc,
+    run,
+    toolkit_library,
+    verdicts,
 )
 
 pytestmark = needs_nvcc
