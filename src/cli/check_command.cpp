@@ -48,14 +48,8 @@ Outcome judge(const Binary& binary, const Column& column, const Policy& policy,
 }
 
 void sort_worst_first(std::vector<CheckedFile>& files) {
-  const auto worst = [](const CheckedFile& file) {
-    Concern most = Concern::no_device_code;
-    for (const Outcome& outcome : file.outcomes)
-      most = std::max(most, concern_of(outcome.assessment));
-    return most;
-  };
   std::stable_sort(files.begin(), files.end(),
-                   [&](const auto& a, const auto& b) { return worst(a) > worst(b); });
+                   [&](const auto& a, const auto& b) { return worst_of(a) > worst_of(b); });
 }
 
 Exit exit_of(const CheckReport& report, const Fleet& fleet, bool gate_is_empty, bool has_errors) {

@@ -43,12 +43,6 @@ Cell cell_of(const Assessment& assessment) {
   return {text, colour_of(assessment)};
 }
 
-bool all_within(const CheckedFile& file, Concern most) {
-  return std::all_of(file.outcomes.begin(), file.outcomes.end(), [&](const Outcome& outcome) {
-    return concern_of(outcome.assessment) <= most;
-  });
-}
-
 /// The folder or package that holds every file, with its last '/' or '!'.
 std::string common_place(const std::vector<const CheckedFile*>& files) {
   std::string place = files[0]->path;
@@ -92,7 +86,7 @@ class Printer {
   Printer(const CheckReport& report, bool verbose) : report_(report), verbose_(verbose) {
     const bool few = report.files.size() <= kFewResults;
     for (const CheckedFile& file : report.files) {
-      if (!file.outcomes.empty() && (few || !all_within(file, Concern::no_device_code)))
+      if (!file.outcomes.empty() && (few || worst_of(file) > Concern::no_device_code))
         files_.push_back(&file);
     }
     if (!files_.empty()) place_ = common_place(files_);
@@ -157,7 +151,7 @@ class Printer {
     std::array<std::size_t, kShares.size()> seen{};
     for (const CheckedFile* file : files_) {
       std::size_t kind = 0;
-      while (!all_within(*file, kShares.at(kind).up_to)) ++kind;
+      while (worst_of(*file) > kShares.at(kind).up_to) ++kind;
       if (shortened && ++seen[kind] > kShares[kind].rows) continue;
       Row& row = rows.emplace_back(Row{name_of(*file)});
       for (const Outcome& outcome : file->outcomes) row.push_back(cell_of(outcome.assessment));
@@ -257,7 +251,7 @@ class Printer {
   void say_conclusion() const {
     const auto count_above = [&](Concern least) -> std::size_t {
       return std::count_if(files_.begin(), files_.end(),
-                           [&](const CheckedFile* file) { return !all_within(*file, least); });
+                           [&](const CheckedFile* file) { return worst_of(*file) > least; });
     };
     const std::size_t at_fault =
         count_above(report_.exit == Exit::failed ? Concern::undecided : Concern::jit);
@@ -281,6 +275,14 @@ class Printer {
 };
 
 }  // namespace
+
+Concern worst_of(const CheckedFile& file) {
+  Concern worst = Concern::no_device_code;
+  for (const Outcome& outcome : file.outcomes) {
+    worst = std::max(worst, concern_of(outcome.assessment));
+  }
+  return worst;
+}
 
 void say_check(const CheckReport& report, bool verbose) { Printer(report, verbose).print(); }
 

@@ -29,6 +29,9 @@ struct CheckReport {
   Exit exit = Exit::done;
 };
 
+/// The greatest concern among a file's outcomes.
+Concern worst_of(const CheckedFile& file);
+
 /// A table of verdicts, then the reasons that matter.
 void say_check(const CheckReport& report, bool verbose);
 
