@@ -21,6 +21,9 @@ enum class Suffix {
   none,
   family,        ///< `f`: later minors of the same family only.
   architecture,  ///< `a`: that one capability only.
+  /// The same, but only the PTX's text says so. The driver picks it as if it were plain, and then
+  /// cannot compile it for a later GPU.
+  architecture_in_text,
 };
 
 /// What an image was built for.

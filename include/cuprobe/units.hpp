@@ -35,12 +35,13 @@ enum class Cause {
   ptx_past_tables,
   unknown_kind,
   not_linked_yet,
-  unclear_link,  ///< Several device links could hold it, and they end differently.
+  unclear_link,  ///< Nothing shows whether the device link that loads holds it.
   unreadable,
   gpu_dropped,     ///< The driver is newer than the last one that supports the GPU.
   concat_too_new,  ///< The cubin that fits was built with `--concat`, and the driver cannot see it.
-  concat_may_load,   ///< The same, on a driver that may or may not.
-  tile_may_compile,  ///< Only Tile IR is left, which the driver may compile.
+  concat_may_load,    ///< The same, on a driver that may or may not.
+  tile_may_compile,   ///< Only Tile IR is left, which the driver may compile.
+  ptx_for_other_gpu,  ///< The driver picks PTX by its header, and its text is for another GPU.
 };
 
 /// The enumerator's name: a stable id, as in JSON.

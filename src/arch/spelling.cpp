@@ -7,7 +7,7 @@ namespace cuprobe {
 
 std::string target_number(const Target& target) {
   return cat(target.capability.major, target.capability.minor,
-             name_of(target.suffix, "", "f", "a"));
+             name_of(target.suffix, "", "f", "a", "a"));
 }
 
 std::optional<Target> consume_target(std::string_view& text, ImageKind kind) {

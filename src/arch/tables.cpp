@@ -96,7 +96,7 @@ std::optional<CudaVersion> first_toolkit_for(const Target& target) {
   // 12.7 was a driver only.
   const auto plain =
       row->first_driver == CudaVersion{12, 7} ? CudaVersion{12, 8} : row->first_driver;
-  if (target.suffix == Suffix::architecture) return std::max(plain, CudaVersion{12, 0});
+  if (target.suffix >= Suffix::architecture) return std::max(plain, CudaVersion{12, 0});
   return target.suffix == Suffix::family ? std::max(plain, kFirstCudaWithFamilies) : plain;
 }
 

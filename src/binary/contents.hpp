@@ -17,6 +17,7 @@ struct Contents {
   std::optional<CudaVersion> toolkit;
   std::optional<int> toolkit_major;
   std::vector<Kernel> kernels;
+  std::optional<Target> ptx_target{};  ///< What its `.target` says.
 };
 
 /// The empty tag objects that merely including Thrust, CUB or libcu++ puts into device memory.

@@ -14,6 +14,7 @@ namespace {
 constexpr std::uint64_t kLargestEmpty = 16 * kKiB;
 constexpr std::uint64_t kLargestEmptyDebug = 256 * kKiB;
 constexpr std::size_t kGlanceBytes = 32 * kKiB;
+constexpr std::uint64_t kPtxHeadBytes = 4 * kKiB;
 /// How far into a concatenation we expand for the sake of a small part.
 constexpr std::uint64_t kFarthestSmallPart = 16 * kMiB;
 constexpr std::size_t kUsualBlockBytes = 24 * kKiB;
@@ -63,9 +64,20 @@ void infer_from_siblings(Container& container) {
   }
 }
 
+/// The driver picks PTX by its entry's header and then compiles its text, so both must fit.
+Target narrower_of(Target header, Target text) {
+  if (header.suffix >= text.suffix) {
+    header.capability = std::max(header.capability, text.capability);
+    return header;
+  }
+  if (text.suffix == Suffix::architecture) text.suffix = Suffix::architecture_in_text;
+  return text;
+}
+
 /// Copies what a payload says into its image and container.
 void record(Contents contents, bool keep_kernels, Image& image, Container& container) {
   image.has_code = contents.has_code;
+  if (contents.ptx_target) image.target = narrower_of(image.target, *contents.ptx_target);
   if (image.ptx_version) {
     image.toolkit = toolkit_that_writes(*image.ptx_version);
     if (const auto cuda = first_cuda_for(*image.ptx_version)) image.toolkit_major = cuda->major;
@@ -94,7 +106,7 @@ Contents read_payload(const Entry& entry, std::string_view bytes, bool whole,
   }
   if (image.target.kind == ImageKind::ptx) {
     PtxModule module = read_ptx(bytes);
-    if (whole && !(module.version && module.target && module.complete)) {
+    if (whole && !(module.version && module.contents.ptx_target && module.complete)) {
       fail_image(entry, "is not whole PTX");
     }
     module.contents.has_code |= !whole;
@@ -207,9 +219,26 @@ void ImageReader::count_kind(FoundContainer& found) {
 }
 
 bool ImageReader::adopt(FoundContainer& found) {
-  if (is_glance_due(found)) return false;
+  const auto is_unchecked = [&](std::uint64_t kind) { return agreeing_ptx_.count(kind) == 0; };
+  if (is_glance_due(found) || any(found.unread_ptx, is_unchecked)) return false;
   count_kind(found);
   return true;
+}
+
+/// Expanding the start of every large PTX image would take longer than the rest of a scan. So only
+/// the first of each kind is read, and all of a kind while their texts and headers disagree.
+std::optional<Target> ImageReader::read_ptx_target(const Entry& entry, FoundContainer& found) {
+  const std::uint64_t kind = kind_of(found.container);
+  if (agreeing_ptx_.count(kind) > 0) return std::nullopt;
+  if (depth_ == Depth::without_glances) {
+    found.unread_ptx.push_back(kind);
+    return std::nullopt;
+  }
+  const std::uint64_t size = std::min(kPtxHeadBytes, entry.image.expanded_bytes);
+  const std::optional<Target> text = read_ptx(expand(entry, size)).contents.ptx_target;
+  const Target& header = entry.image.target;
+  if (!text || narrower_of(header, *text) == header) agreeing_ptx_.insert(kind);
+  return text;
 }
 
 void ImageReader::read_single(const Entry& entry, FoundContainer& found) {
@@ -217,6 +246,8 @@ void ImageReader::read_single(const Entry& entry, FoundContainer& found) {
   const bool glance = !whole && takes_glance(found);
   Contents contents;
   contents.has_code = true;
+  const bool is_large_ptx = entry.readable && !whole && entry.image.target.kind == ImageKind::ptx;
+  if (is_large_ptx) contents.ptx_target = read_ptx_target(entry, found);
   if (entry.readable && whole) {
     contents = decode_once(entry, found);
   } else if (entry.readable && glance) {

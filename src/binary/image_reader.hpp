@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <optional>
 #include <unordered_map>
+#include <unordered_set>
 
 #include <cuprobe/inspect.hpp>
 
@@ -20,7 +21,8 @@ struct FoundContainer {
   bool names_device_runtime = false;
   /// A hash of its targets. Containers of one kind share their verdict. Empty without entries.
   std::optional<std::uint64_t> kind;
-  bool ends_in_large_image = false;  ///< So a glance could be taken at it.
+  std::vector<std::uint64_t> unread_ptx;  ///< The kinds of large PTX that a Scout passed over.
+  bool ends_in_large_image = false;       ///< So a glance could be taken at it.
 };
 
 enum class Depth {
@@ -53,6 +55,7 @@ class ImageReader {
   bool is_glance_due(const FoundContainer& found);
   bool takes_glance(FoundContainer& found);
   void count_kind(FoundContainer& found);
+  std::optional<Target> read_ptx_target(const Entry& entry, FoundContainer& found);
   void read_single(const Entry& entry, FoundContainer& found);
   void read_concatenated(const Entry& entry, const std::vector<Part>& parts, FoundContainer& found);
   std::string_view expand(const Entry& entry, std::uint64_t size);
@@ -63,6 +66,7 @@ class ImageReader {
   Depth depth_;
   Decompressor decompressor_;
   std::unordered_map<std::uint64_t, std::size_t> seen_;  ///< How many containers of each kind.
+  std::unordered_set<std::uint64_t> agreeing_ptx_;       ///< See read_ptx_target().
   std::size_t glances_ = 0;
   std::unordered_map<std::string, Contents> small_images_;  ///< By their stored bytes.
 };

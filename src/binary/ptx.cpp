@@ -194,7 +194,7 @@ PtxModule read_module(Tokens tokens) {
       std::string_view number = tokens.next();
       module.version = consume_version<PtxVersion>(number);
     } else if (consume(token, "sm_")) {
-      if (!module.target) module.target = consume_target(token, ImageKind::ptx);
+      if (!contents.ptx_target) contents.ptx_target = consume_target(token, ImageKind::ptx);
     } else if (token == "{") {  // Debug data.
       module.complete = tokens.skip_group('{', '}');
     } else if (token == ".entry" || token == ".func") {

@@ -13,7 +13,7 @@ std::optional<bool> starts_as_ptx(std::string_view head);
 
 struct PtxModule {
   std::optional<PtxVersion> version;
-  std::optional<Target> target;
+
   bool complete = false;  ///< It does not stop in the middle of a statement or a function.
   Contents contents;
 };

@@ -74,14 +74,15 @@ void read_raw_ptx(Source& source, const ReadContext& context, Binary& binary) {
   // By default, the start of a large module stands for all of it.
   const std::uint64_t most = context.options.decode_all ? limits::kImageBytes : 16 * kMiB;
   PtxModule module = read_ptx(source, most);
-  if (!module.version || !module.target || module.target->capability.major == 0) {
+  const std::optional<Target> target = module.contents.ptx_target;
+  if (!module.version || !target || target->capability.major == 0) {
     fail_damaged(0, "the PTX does not name its .version and .target");
   }
   const bool whole = source.size() <= most;
   if (whole && !module.complete) fail_damaged(source.size(), "the PTX is cut short");
   module.contents.has_code |= !whole;
   Image image;
-  image.target = *module.target;
+  image.target = *target;
   image.ptx_version = module.version;
   add_bare(image, std::move(module.contents), source, context, binary);
 }

@@ -96,6 +96,7 @@ std::optional<Fix> advise(const Unit& unit, const Binary& binary, const Platform
     case Cause::compiled_by_driver:
     case Cause::refused_by_driver:
     case Cause::no_image:
+    case Cause::ptx_for_other_gpu:
     case Cause::empty_link:
     case Cause::left_out_of_link:
     case Cause::no_device_runtime:

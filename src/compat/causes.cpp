@@ -51,6 +51,7 @@ constexpr CauseRow kCauses[] = {
     CUPROBE_CAUSE(concat_too_new, fails, status::NO_BINARY_FOR_GPU, too_old),
     CUPROBE_CAUSE(concat_may_load, unknown, 0, too_old),
     CUPROBE_CAUSE(tile_may_compile, unknown, 0, none),
+    CUPROBE_CAUSE(ptx_for_other_gpu, fails, status::INVALID_PTX, none),
 };
 #undef CUPROBE_CAUSE
 

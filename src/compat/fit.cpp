@@ -22,7 +22,7 @@ Fit fit(const Target& target, Capability gpu) {
   const bool portable = target.kind != ImageKind::cubin && target.suffix == Suffix::none;
   if (portable && built < gpu) return Fit::yes;
   if (is_thor(built) && is_thor(gpu)) return Fit::maybe;
-  if (built.major != gpu.major || built > gpu || target.suffix == Suffix::architecture) {
+  if (built.major != gpu.major || built > gpu || target.suffix >= Suffix::architecture) {
     return Fit::no;
   }
   if (!is_tegra(built) && !is_tegra(gpu)) return Fit::yes;

@@ -36,7 +36,7 @@ void keep_usual_build(std::vector<Unit*>& units) {
   std::vector<const Container*> containers;
   containers.reserve(units.size());
   for (const Unit* unit : units) containers.push_back(unit->container);
-  const std::vector<const Container*> usual = usual_build(containers);
+  const std::vector<const Container*> usual = usual_build(containers, Widths::widest_only);
   const std::set<const Container*> kept(usual.begin(), usual.end());
   remove_where(units, [&](const Unit* unit) { return kept.count(unit->container) == 0; });
 }
@@ -79,14 +79,16 @@ std::vector<Target> target_set(const Container& container) {
   return targets;
 }
 
-std::vector<const Container*> usual_build(const std::vector<const Container*>& containers) {
+std::vector<const Container*> usual_build(const std::vector<const Container*>& containers,
+                                          Widths widths) {
   std::size_t widest = 0;
   for (const Container* container : containers) {
     widest = std::max(widest, majors_of(*container).size());
   }
+  const std::size_t least = widths == Widths::widest_only ? widest : (widest + 1) / 2;
   std::map<std::vector<Target>, std::vector<const Container*>> by_set;
   for (const Container* container : containers) {
-    if (majors_of(*container).size() == widest) by_set[target_set(*container)].push_back(container);
+    if (majors_of(*container).size() >= least) by_set[target_set(*container)].push_back(container);
   }
   // Between sets that are equally common, the one with more targets is the usual one.
   const auto rank = [](const auto& group) {
@@ -127,6 +129,11 @@ void mark_general(std::vector<Unit>& units, const Binary& binary, const Policy& 
   for (Unit* unit : registered) {
     const Cause cause = unit->choice.cause;
     if (lies_with_driver(cause) && outcome_of(cause) == Verdict::fails) unit->general = true;
+  }
+  // Likewise PTX that was added for later GPUs, and that the driver cannot compile for them.
+  for (Unit& unit : units) {
+    if (unit.choice.cause == Cause::ptx_for_other_gpu && !is_specialised(*unit.container))
+      unit.general = true;
   }
 }
 

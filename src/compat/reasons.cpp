@@ -20,7 +20,7 @@ std::vector<Target> targets_of(const Container& container, ImageKind kind) {
 }
 
 std::string reach_of(const Target& target) {
-  if (target.suffix == Suffix::architecture)
+  if (target.suffix >= Suffix::architecture)
     return cat(target, " runs only on ", target.capability);
   if (target.suffix == Suffix::family) {
     return cat(target, " runs only on the ", target.capability, " family");
@@ -103,6 +103,10 @@ std::string explain_cause(const Unit& unit, const Binary& binary, const Platform
                  is_thor(platform.gpu) ? cat("; ", kThorsNumbers) : "");
     case Cause::no_image:
     case Cause::concat_too_new: return why_no_image(*unit.container, platform);
+    case Cause::ptx_for_other_gpu:
+      return cat(
+          why_no_cubin(*unit.container, platform),
+          ", and the driver picks PTX that is listed without its suffix: ", reach_of(target));
     case Cause::empty_image:
       return cat("the driver picks ", target, ", which was compiled to nothing");
     case Cause::jit_disabled:
@@ -118,8 +122,8 @@ std::string explain_cause(const Unit& unit, const Binary& binary, const Platform
       return cat(target, " was built with CUDA ", *image.toolkit_major, ", so it",
                  driver_shortfall(choice.needs, platform));
     case Cause::runtime_too_new:
-      return cat("its CUDA ", runtime_needs(binary).major, " runtime",
-                 driver_shortfall(runtime_needs(binary), platform));
+      return cat("its CUDA ", unit.runtime.major, " runtime",
+                 driver_shortfall(unit.runtime, platform));
     case Cause::gpu_too_new:
       return cat("an ", gpu, " GPU", driver_shortfall(earliest_driver_for(platform.gpu), platform),
                  is_thor(platform.gpu) ? cat("; ", kThorsNumbers) : "");
@@ -159,7 +163,7 @@ std::string explain_cause(const Unit& unit, const Binary& binary, const Platform
     case Cause::unknown_kind:
       return cat("nothing that we can read loads, but it has an entry of kind ", target.kind);
     case Cause::not_linked_yet: return "it holds LTO IR, which has not been linked yet";
-    case Cause::unclear_link: return "several device links could hold it, and they end differently";
+    case Cause::unclear_link: return "nothing shows whether the device link that loads holds it";
     case Cause::unreadable: return binary.unknown.value_or("");
   }
   return "";

@@ -41,6 +41,7 @@ Choice judge(const Image& image, const Platform& platform) {
   if (image.compression == Compression::concat) {
     require(first_driver_for_concat(image), Cause::concat_too_new);
   }
+  if (fit(image.target, platform.gpu) == Fit::no) choice.cause = Cause::ptx_for_other_gpu;
   if (is_ptx && platform.jit.disabled_by) choice.cause = Cause::jit_disabled;
   if (loads(choice.cause) && !image.has_code) choice.cause = Cause::empty_image;
   return choice;
@@ -60,7 +61,9 @@ enum class Sees { all, all_but_concat };
 const Image* best_seen(const Container& container, ImageKind kind, Capability gpu, Sees sees) {
   const Image* best = nullptr;
   for (const Image& image : container.images) {
-    if (image.target.kind != kind || fit(image.target, gpu) != Fit::yes) continue;
+    Target listed = image.target;
+    if (listed.suffix == Suffix::architecture_in_text) listed.suffix = Suffix::none;
+    if (listed.kind != kind || fit(listed, gpu) != Fit::yes) continue;
     if (sees == Sees::all_but_concat && image.compression == Compression::concat) continue;
     if (best == nullptr || best->target < image.target) best = &image;
   }

@@ -1,7 +1,10 @@
 #include "compat/units.hpp"
 
+#include <set>
+
 #include "arch/tables.hpp"
 #include "compat/fit.hpp"
+#include "compat/nvidia_libraries.hpp"
 #include "support/lists.hpp"
 #include "support/strings.hpp"
 
@@ -39,27 +42,55 @@ bool is_alike(const Container& a, const Container& b) {
   return std::equal(a.images.begin(), a.images.end(), b.images.begin(), b.images.end(), same);
 }
 
-/// The distinct device links. An empty one beside a real one is nvcc's stub, and links nothing.
-Containers links_of(const Binary& binary) {
-  const auto is_real = [](const Container& c) { return c.role == Role::linked && has_code(c); };
-  const bool has_real = any(binary.containers, is_real);
-  Containers links;
-  for (const Container& link : binary.containers) {
-    if (link.role != Role::linked || (has_real && !is_real(link))) continue;
-    if (!any(links, [&](const Container* other) { return is_alike(*other, link); })) {
-      links.push_back(&link);
-    }
-    if (links.size() > kMaxLinks) break;
-  }
-  return links;
-}
-
 /// As far as this driver can see, the container has no image for the GPU.
 bool finds_nothing(const Choice& choice) {
   return choice.cause == Cause::no_image || choice.cause == Cause::concat_too_new;
 }
 
-Unit through_link(const Container& object, const Container& link, const Platform& platform) {
+/// The device links of a file, and what its objects can give them.
+struct Links {
+  Containers all;
+  std::set<Capability> supplied;  ///< The targets of links for which some object has code.
+};
+
+/// The distinct device links. An empty one beside a real one is nvcc's stub, and links nothing.
+Links links_of(const Binary& binary) {
+  const auto is_real = [](const Container& c) { return c.role == Role::linked && has_code(c); };
+  const bool has_real = any(binary.containers, is_real);
+  Links links;
+  std::set<Capability> targets;
+  for (const Container& link : binary.containers) {
+    if (link.role != Role::linked || (has_real && !is_real(link))) continue;
+    if (any(links.all, [&](const Container* other) { return is_alike(*other, link); })) continue;
+    links.all.push_back(&link);
+    for (const Image& image : link.images) targets.insert(image.target.capability);
+    if (links.all.size() > kMaxLinks) break;
+  }
+  for (const Capability target : targets) {
+    const auto supplies = [&](const Container& object) {
+      return object.role == Role::relocatable && has_code(object) &&
+             link_input(object, target) != nullptr;
+    };
+    // The device runtime alone can give a linked cubin its code.
+    const auto is_runtime = [](const Container& c) { return c.role == Role::device_runtime; };
+    if (any(binary.containers, supplies) || any(binary.containers, is_runtime))
+      links.supplied.insert(target);
+  }
+  return links;
+}
+
+/// An object that has nothing for a linked cubin was left out of it, or was pruned afterwards, as
+/// Bazel does to NCCL's.
+Choice without_input(const Container& object, const Choice& linked, const Links& links) {
+  // The cubin has code, so some object once had.
+  if (links.supplied.count(linked.image->target.capability) == 0) return linked;
+  const auto is_ptx = [](const Image& image) { return image.target.kind == ImageKind::ptx; };
+  const bool looks_pruned = std::all_of(object.images.begin(), object.images.end(), is_ptx);
+  return {looks_pruned ? Cause::unclear_link : Cause::left_out_of_link};
+}
+
+Unit through_link(const Container& object, const Container& link, const Links& links,
+                  const Platform& platform) {
   Choice choice = choose(link, platform);
   if (finds_nothing(choice)) {
     choice = choose(object, platform);
@@ -69,7 +100,7 @@ Unit through_link(const Container& object, const Container& link, const Platform
   if (choice.cause == Cause::empty_image) choice.cause = Cause::empty_link;
   if (loads(choice.cause)) {
     const Image* input = link_input(object, choice.image->target.capability);
-    if (input == nullptr) choice = {Cause::left_out_of_link};
+    if (input == nullptr) choice = without_input(object, choice, links);
     if (input != nullptr && !input->has_code) choice = {Cause::empty_image, input};
   }
   // Where the linked cubin turns out not to fit, the driver links again.
@@ -83,19 +114,19 @@ Unit through_link(const Container& object, const Container& link, const Platform
 }
 
 /// No file says which link holds an object, so every link that it could have gone into must agree.
-Unit linked_unit(const Container& object, const Containers& links, const Platform& platform) {
+Unit linked_unit(const Container& object, const Links& links, const Platform& platform) {
   Containers candidates;
-  for (const Container* link : links) {
+  for (const Container* link : links.all) {
     const auto lacks = [&](const Image& i) { return !link_input(object, i.target.capability); };
     if (!any(link->images, lacks)) candidates.push_back(link);
   }
-  if (candidates.empty()) candidates = links;
-  const Unit unit = through_link(object, *candidates[0], platform);
+  if (candidates.empty()) candidates = links.all;
+  const Unit unit = through_link(object, *candidates[0], links, platform);
   const auto differs = [&](const Container* link) {
-    const Cause other = through_link(object, *link, platform).choice.cause;
+    const Cause other = through_link(object, *link, links, platform).choice.cause;
     return outcome_of(other) != outcome_of(unit.choice.cause);
   };
-  const bool unclear = links.size() > kMaxLinks || any(candidates, differs);
+  const bool unclear = links.all.size() > kMaxLinks || any(candidates, differs);
   return unclear ? Unit{&object, {Cause::unclear_link}} : unit;
 }
 
@@ -159,16 +190,26 @@ void spare_lto(const Binary& binary, const Platform& platform, bool has_link,
   }
 }
 
-/// Raises what the units need to `version`. On an older driver none of them loads.
-void require_for_all(CudaVersion version, Cause otherwise, const Platform& platform,
-                     std::vector<Unit>& units) {
-  for (Unit& unit : units) {
-    Choice& choice = unit.choice;
-    // Code that fits no driver keeps its own cause, since a newer driver would not help it.
-    if (outcome_of(choice.cause) == Verdict::fails && !wants_newer_driver(choice.cause)) continue;
-    choice.needs = std::max(choice.needs, version);
-    if (platform.driver && *platform.driver < version) choice.cause = otherwise;
+/// Raises what a unit needs to `version`. On an older driver it does not load.
+void require(CudaVersion version, Cause otherwise, const Platform& platform, Choice& choice) {
+  // Code that fits no driver keeps its own cause, since a newer driver would not help it.
+  if (outcome_of(choice.cause) == Verdict::fails && !wants_newer_driver(choice.cause)) return;
+  choice.needs = std::max(choice.needs, version);
+  if (platform.driver && *platform.driver < version) choice.cause = otherwise;
+}
+
+/// Code outside the CUDA sections may be far older than the file, as in cuFFT. What nvcc registers,
+/// even with no kernel, shows the static runtime. NVIDIA builds a library with one toolkit.
+CudaVersion runtime_of_loose_code(const Binary& binary) {
+  const bool is_nvidias = nvidia_library(binary).has_value();
+  int major = 0;
+  for (const Container& container : binary.containers) {
+    if (container.role != Role::registered && !(is_nvidias && container.role == Role::loose))
+      continue;
+    for (const Image& image : container.images)
+      major = std::max(major, image.toolkit_major.value_or(0));
   }
+  return {major, 0};
 }
 
 /// A driver does not see a GPU that it has dropped. With no driver given, the code's needs pick
@@ -185,10 +226,16 @@ void refuse_dropped_gpu(const Platform& platform, std::vector<Unit>& units) {
 }
 
 void apply_driver_rules(const Binary& binary, const Platform& platform, std::vector<Unit>& units) {
-  require_for_all(runtime_needs(binary), Cause::runtime_too_new, platform, units);
+  const CudaVersion shared_runtime = runtime_needs(binary);
+  const CudaVersion for_loose = std::max(shared_runtime, runtime_of_loose_code(binary));
   const CudaVersion knows_gpu = earliest_driver_for(platform.gpu);
   const bool seen_earlier = platform.observed && platform.driver && *platform.driver < knows_gpu;
-  require_for_all(seen_earlier ? *platform.driver : knows_gpu, Cause::gpu_too_new, platform, units);
+  for (Unit& unit : units) {
+    const bool is_loose = unit.container != nullptr && unit.container->role == Role::loose;
+    unit.runtime = is_loose ? for_loose : shared_runtime;
+    require(unit.runtime, Cause::runtime_too_new, platform, unit.choice);
+    require(seen_earlier ? *platform.driver : knows_gpu, Cause::gpu_too_new, platform, unit.choice);
+  }
   refuse_dropped_gpu(platform, units);
 }
 
@@ -229,7 +276,7 @@ CudaVersion runtime_needs(const Binary& binary) {
 }
 
 std::vector<Unit> find_units(const Binary& binary, const Platform& platform) {
-  const Containers links = links_of(binary);
+  const Links links = links_of(binary);
   const bool has_objects = any(binary.containers, [](const Container& container) {
     return container.role == Role::relocatable && has_code(container);
   });
@@ -239,13 +286,13 @@ std::vector<Unit> find_units(const Binary& binary, const Platform& platform) {
     const bool is_copy = container.role == Role::linked && has_objects;
     if (is_copy || !has_code(container)) continue;
     if (container.role == Role::device_runtime || container.role == Role::embedded) continue;
-    const bool is_linked = container.role == Role::relocatable && !links.empty();
+    const bool is_linked = container.role == Role::relocatable && !links.all.empty();
     units.push_back(is_linked ? linked_unit(container, links, platform)
                               : Unit{&container, choose(container, platform)});
   }
   drop_nvjitlink_input(binary, units);
   spread_link_failure(binary, platform, units);
-  spare_lto(binary, platform, !links.empty(), units);
+  spare_lto(binary, platform, !links.all.empty(), units);
   if (binary.unknown) units.push_back({nullptr, {Cause::unreadable}});
 
   if (units.empty()) return embedded_units(binary, platform);

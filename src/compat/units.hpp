@@ -12,8 +12,9 @@ struct Unit {
   Choice choice;
   bool relinked = false;  ///< No linked cubin fits, so the driver links it again at load time.
   const Container* link = nullptr;  ///< The device link whose cubin holds it.
-  bool general = false;  ///< Not specialised for other GPUs on purpose. Set by mark_general().
-  int driver_error = 0;  ///< With Cause::refused_by_driver.
+  bool general = false;   ///< Not specialised for other GPUs on purpose. Set by mark_general().
+  CudaVersion runtime{};  ///< The CUDA runtime that has to start before it can load.
+  int driver_error = 0;   ///< With Cause::refused_by_driver.
 };
 
 std::vector<Unit> find_units(const Binary& binary, const Platform& platform);

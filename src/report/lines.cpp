@@ -40,7 +40,9 @@ const char* to_string(ErrorCode code) {
 
 const char* to_string(LogLevel level) { return name_of(level, "debug", "info", "warning", "off"); }
 
-const char* to_string(Suffix suffix) { return name_of(suffix, "none", "family", "architecture"); }
+const char* to_string(Suffix suffix) {
+  return name_of(suffix, "none", "family", "architecture", "architecture_in_text");
+}
 
 const char* to_string(Concern concern) {
   return name_of(concern, "no_device_code", "native", "specialised", "jit", "undecided",

@@ -104,6 +104,7 @@ void read_sections(Source& source, Elf& elf) {
   if (count == 0 || names == kShnUndef) return;
   elf.sections = source.read_array<ElfSection>({header.e_shoff, count * sizeof(ElfSection)},
                                                "the section header table");
+  elf.sections[0] = {};  // It is reserved, and some packagers leave junk in it.
   if (names >= count || elf.sections[names].sh_type != kShtStrtab) {
     fail_damaged(header.e_shoff, "the section headers do not lead to their names");
   }

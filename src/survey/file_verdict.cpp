@@ -65,7 +65,8 @@ PartState state_of(const PackagePart& part, const DetailedAssessment& detailed) 
     if (!unit.container) state.is_unreadable = true;
     if (!unit.general && !is_usual(unit, part)) continue;
     state.jit_ptx_bytes += jit_ptx_bytes(unit, *part.binary);
-    if (unit.verdict == Verdict::fails && lies_with_driver(unit.cause)) state.refusal = unit.cause;
+    const bool was_picked = lies_with_driver(unit.cause) || unit.cause == Cause::ptx_for_other_gpu;
+    if (unit.verdict == Verdict::fails && was_picked) state.refusal = unit.cause;
   }
   return state;
 }

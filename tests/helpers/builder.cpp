@@ -13,8 +13,10 @@ std::string payload_of(const Entry& entry) {
     static const std::string cubin = read_file(fixture("samples/12.0/k_90a.cubin"));
     return cubin;
   }
-  std::string text = ".version " + to_string(entry.ptx_version) + "\n.target " +
-                     sm_name(entry.target.capability) + "\n.address_size 64\n";
+  std::string text =
+      ".version " + to_string(entry.ptx_version) + "\n.target " +
+      (entry.text_target.empty() ? sm_name(entry.target.capability) : entry.text_target) +
+      "\n.address_size 64\n";
   if (entry.has_code) text += ".visible .entry " + entry.kernel + "()\n{\nret;\n}\n";
   return text + '\0';
 }

@@ -26,6 +26,7 @@ struct Entry {
   bool has_code = true;  ///< Only PTX can be empty.
   std::string kernel = "kernel";
   std::size_t extra_header_bytes = 0;
+  std::string text_target{};  ///< For PTX whose `.target` is not its header's.
 };
 
 std::string bytes_of(const Entry& entry);
