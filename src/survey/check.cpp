@@ -161,7 +161,7 @@ CheckReport check_inventory(const Inputs& inputs, const Inventory& inventory,
   remarks.notes.insert(remarks.notes.begin(), fleet.notes.begin(), fleet.notes.end());
   note_jit_settings(remarks.notes);
 
-  judge_code(inventory.binaries, index, CompatLibraries(inventory), options, report);
+  judge_code(inventory, index, CompatLibraries(inventory), options, report);
   note_unfit_data(inventory.binaries, report);
   if (options.all_missing_kernels) name_every_missing_kernel(inventory.binaries, inputs, report);
   if (inputs.pid) sort_files_worst_first(report);

@@ -11,6 +11,7 @@
 #include "compat/general.hpp"
 #include "report/survey/sentences.hpp"
 #include "support/lists.hpp"
+#include "support/strings.hpp"
 #include "survey/package_verdict.hpp"
 
 namespace cuprobe {
@@ -56,6 +57,20 @@ std::vector<CheckedPackage> packages_with_code(const Binaries& binaries,
     package.files = std::move(files);
   }
   return packages;
+}
+
+/// For each package, the names that its files need, in lower case.
+std::map<std::optional<std::size_t>, std::set<std::string>> linked_names(
+    const Inventory& inventory, const PackageIndex& index) {
+  std::map<std::optional<std::size_t>, std::set<std::string>> linked;
+  const auto add = [&](const std::string& path, const std::vector<std::string>& needed) {
+    if (needed.empty()) return;
+    std::set<std::string>& names = linked[index.owner_of(path)];
+    for (const std::string& name : needed) names.insert(lower(file_name(name)));
+  };
+  for (const HostFile& file : inventory.host_files) add(file.path, file.linkage.needed);
+  for (const Binary& binary : inventory.binaries) add(binary.path, binary.needed);
+  return linked;
 }
 
 /// A file passes unless its package holds it at fault.
@@ -111,8 +126,10 @@ void rank(std::vector<CheckedPackage>& packages, const std::vector<std::size_t>&
 
 }  // namespace
 
-void judge_code(const Binaries& binaries, const PackageIndex& index, const CompatLibraries& compat,
-                const CheckOptions& options, CheckReport& report) {
+void judge_code(const Inventory& inventory, const PackageIndex& index,
+                const CompatLibraries& compat, const CheckOptions& options, CheckReport& report) {
+  const Binaries& binaries = inventory.binaries;
+  auto linked = linked_names(inventory, index);
   report.files.reserve(binaries.size());
   for (const Binary& binary : binaries) {
     report.files.push_back({binary.path, std::vector<FileOutcome>(report.columns.size())});
@@ -125,7 +142,8 @@ void judge_code(const Binaries& binaries, const PackageIndex& index, const Compa
     for (const std::size_t file : package.files) files.push_back(&binaries[file]);
     // In an environment, a library may also be opened by a package that does not link it.
     const bool has_users = users[i] > 0 || (package.package.installed && packages.size() > 1);
-    const std::vector<PackagePart> parts = parts_of(files, has_users);
+    const std::vector<PackagePart> parts =
+        parts_of(files, linked[index.owner_of(files[0]->path)], has_users);
     judge_on_each_column(package, parts, compat, options, report);
     explain_package(package, parts, options.policy, report);
   }

@@ -8,7 +8,7 @@
 namespace cuprobe {
 
 /// Fills the files and the packages of a report that has its columns. Files keep their order.
-void judge_code(const std::vector<Binary>& binaries, const PackageIndex& index,
+void judge_code(const Inventory& inventory, const PackageIndex& index,
                 const CompatLibraries& compat, const CheckOptions& options, CheckReport& report);
 
 /// For a process, whose modules come in no order that means anything to a reader.

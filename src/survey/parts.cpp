@@ -7,8 +7,11 @@
 
 #include "compat/general.hpp"
 #include "compat/nvidia_libraries.hpp"
+#include "report/survey/install_advice.hpp"
 #include "support/lists.hpp"
 #include "support/strings.hpp"
+#include "survey/environment/cuda_libraries.hpp"
+#include "survey/read/file_names.hpp"
 
 namespace cuprobe {
 namespace {
@@ -16,13 +19,13 @@ namespace {
 using Containers = std::vector<const Container*>;
 using Majors = std::vector<int>;
 
-/// A stale object makes two sets of targets in a file. Three take a deliberate build.
+/// A stale object gives a file a second set of targets by accident, but hardly a third.
 constexpr std::size_t kSetsThatShowIntent = 3;
 /// Up to this width, a file may as well be a module for one or two GPUs as the main code.
 constexpr std::size_t kNarrow = 2;
 
 /// What comes before the number in the name of an alternative: libops_cuda126.so, sm90/ops.so.
-constexpr std::string_view kAlternativeTags[] = {"cu", "sm", "cc", "compute"};
+constexpr std::string_view kAlternativeTags[] = {"cu", "sm", "cc", "compute", "torch"};
 
 bool is_data(const Binary& binary) {
   constexpr Format kHostFormats[] = {Format::elf, Format::object, Format::archive,
@@ -52,54 +55,105 @@ bool shows_intent(const PackagePart& part) {
   return sets.size() >= kSetsThatShowIntent || any(registered, is_specialised_one);
 }
 
-/// Sets PackagePart::usual, and returns the major architectures of the file's plain code.
-Majors find_usual(PackagePart& part) {
+/// One of the package's own binaries.
+struct OwnFile {
+  PackagePart* part;
+  bool is_linked;    ///< Another file of the package needs it.
+  Containers usual;  ///< Those that got the build's usual targets.
+  Majors majors;     ///< Of those.
+};
+
+OwnFile measure(PackagePart& part, const std::set<std::string>& linked) {
   const Binary& binary = *part.binary;
+  const std::string name = lower(last_part(binary.path));
+  OwnFile file{
+      &part, linked.count(name) + linked.count(lower(binary.soname.value_or(name))) > 0, {}, {}};
   Containers plain = registered_in(binary);
   if (plain.empty()) {
-    Majors majors;
     for (const TargetSize& size : summarize(binary).sizes) {
-      insert_sorted(majors, size.target.capability.major);
+      insert_sorted(file.majors, size.target.capability.major);
     }
-    return majors;
+    return file;
   }
   remove_where(plain, is_specialised_one);
-  if (plain.empty()) return {};
-  const Containers usual = usual_build(plain);
-  part.usual.resize(binary.containers.size());
-  for (const Container* container : usual) part.usual[container - binary.containers.data()] = true;
-  return majors_of(*usual[0]);
+  if (plain.empty()) return file;
+  // Static code of NVIDIA's is often wider than the package's own.
+  file.usual = usual_build(plain, Widths::at_least_half);
+  file.majors = majors_of(*file.usual[0]);
+  return file;
+}
+
+/// The package picks among them, so between them they have every architecture that one has.
+void measure_alternatives_together(std::vector<OwnFile>& files) {
+  std::map<std::optional<std::size_t>, Majors> together;
+  for (const OwnFile& file : files) {
+    for (const int major : file.majors) insert_sorted(together[file.part->alternatives], major);
+  }
+  for (OwnFile& file : files) {
+    if (file.part->alternatives) file.majors = together[file.part->alternatives];
+  }
+}
+
+/// The architectures that the package was built for. They are those of its largest file where that
+/// is linked, since a side library may reach further back. Otherwise they are the widest file's.
+Majors main_majors(const std::vector<OwnFile>& files) {
+  const auto has_fewer_units = [](const OwnFile& a, const OwnFile& b) {
+    return count_units(*a.part->binary) < count_units(*b.part->binary);
+  };
+  const auto is_narrower = [](const OwnFile& a, const OwnFile& b) {
+    return a.majors.size() < b.majors.size();
+  };
+  const OwnFile& largest = *std::max_element(files.begin(), files.end(), has_fewer_units);
+  if (largest.is_linked && !largest.majors.empty()) return largest.majors;
+  return std::max_element(files.begin(), files.end(), is_narrower)->majors;
 }
 
 /// A module that needs newer hardware lacks just the oldest architectures. A stale one lacks new
 /// ones.
-bool only_starts_later(const Majors& own, const Majors& widest) {
-  return own.size() < widest.size() && std::equal(own.rbegin(), own.rend(), widest.rbegin());
+bool only_starts_later(const Majors& own, const Majors& main) {
+  return !own.empty() && own.size() < main.size() &&
+         std::equal(own.rbegin(), own.rend(), main.rbegin());
 }
 
-/// One build made all of `own`. Where it shows that it went GPU by GPU, its gaps are deliberate.
-void sort_by_width(const std::vector<PackagePart*>& own) {
-  if (!any(own, [](const PackagePart* part) { return shows_intent(*part); })) return;
-  std::vector<Majors> majors;
-  Majors widest;
-  for (PackagePart* part : own) {
-    majors.push_back(find_usual(*part));
-    if (majors.back().size() > widest.size()) widest = majors.back();
-  }
-  for (std::size_t i = 0; i < own.size(); ++i) {
-    if (widest.size() <= kNarrow) {
-      own[i]->kind = PackagePart::Kind::candidate;
-    } else if (2 * majors[i].size() <= widest.size() || only_starts_later(majors[i], widest)) {
-      own[i]->kind = PackagePart::Kind::module;
+/// Linkage is evidence and width is a guess, so a file that is linked is core however narrow it is.
+void find_modules(const std::vector<OwnFile>& files) {
+  if (files.empty()) return;
+  const bool by_gpu = any(files, [](const OwnFile& file) { return shows_intent(*file.part); });
+  const Majors main = main_majors(files);
+  for (const OwnFile& file : files) {
+    PackagePart& part = *file.part;
+    if (by_gpu && !file.usual.empty()) {
+      const std::vector<Container>& containers = part.binary->containers;
+      part.usual.resize(containers.size());
+      for (const Container* container : file.usual)
+        part.usual[container - containers.data()] = true;
+    }
+    if (file.is_linked) continue;
+    const bool is_narrow = 2 * file.majors.size() <= main.size();
+    // A file that has the newest architecture is not stale, whatever else it lacks.
+    const bool skips_some =
+        !is_narrow && file.majors.size() < main.size() && file.majors.back() >= main.back();
+    if (by_gpu && main.size() <= kNarrow) {
+      part.kind = PackagePart::Kind::candidate;
+    } else if ((by_gpu && (is_narrow || skips_some)) || only_starts_later(file.majors, main)) {
+      part.kind = PackagePart::Kind::module;
     }
   }
 }
 
-/// A path with each number blanked: "lib/ops_cuda#.so".
-struct Pattern {
-  std::string text;
-  std::vector<std::string> tagged_numbers;
-};
+/// A package whose only code is fatbinary files has nothing to fall back on.
+void require_a_fatbin(std::vector<PackagePart>& parts) {
+  if (any(parts, [](const PackagePart& part) { return part.kind != PackagePart::Kind::data; }))
+    return;
+  for (PackagePart& part : parts) {
+    const Binary& binary = *part.binary;
+    const auto is_wide = [](const Container& each) { return majors_of(each).size() > kNarrow; };
+    if (binary.format == Format::fatbin && any(binary.containers, is_wide) &&
+        !lies_in_tests(binary.path.substr(binary.path.rfind('!') + 1))) {
+      part.kind = PackagePart::Kind::candidate;
+    }
+  }
+}
 
 bool ends_with_tag(std::string_view text) {
   std::string word;
@@ -122,70 +176,60 @@ std::size_t length_as_version(std::string_view text, std::size_t length) {
   return contains("af", text.substr(length, 1)) && !has_letter_at(length + 1) ? length + 1 : 0;
 }
 
-Pattern pattern_of(const std::string& path) {
-  const std::string lowered = lower(path);
-  Pattern pattern;
+/// A path with its versions and targets blanked: "lib/gemm4_cuda#.so".
+struct Pattern {
+  std::string text;
+  std::string variant;  ///< What tells it from its alternatives.
+};
+
+/// A number is a version or a target where a tag marks it, where it follows ".so.", and where it
+/// starts with the major version of the toolkit that built the file.
+Pattern pattern_of(const Binary& binary) {
+  const std::string toolkit = cat(newest_toolkit({&binary}).value_or(CudaVersion{}).major);
+  const std::string lowered = lower(binary.path);
+  Pattern pattern{"", toolkit};
   for (std::string_view rest = lowered; !rest.empty();) {
-    if (!is_digit(rest[0])) {
-      pattern.text += rest[0];
-      rest.remove_prefix(1);
-      continue;
-    }
     // "12.6" is one number, and so is the "90a" of a target.
     const std::string_view run = rest.substr(0, rest.find_first_not_of("0123456789._"));
-    std::size_t length = run.find_last_not_of("._") + 1;
-    if (ends_with_tag(pattern.text)) {
-      if (const std::size_t tagged = length_as_version(rest, length); tagged > 0) {
-        length = tagged;
-        pattern.tagged_numbers.emplace_back(rest.substr(0, length));
-      }
-    }
-    pattern.text += '#';
+    const std::size_t digits = is_digit(rest[0]) ? run.find_last_not_of("._") + 1 : 0;
+    const std::size_t version = length_as_version(rest, digits);
+    const bool is_tagged = version > 0 && ends_with_tag(pattern.text);
+    const std::size_t length = std::max<std::size_t>({version, digits, 1});
+    if (is_tagged) pattern.variant += cat(' ', rest.substr(0, length));
+    const bool is_blanked = is_tagged || (version > 0 && starts_with(rest, toolkit)) ||
+                            (digits > 0 && ends_with(pattern.text, ".so."));
+    pattern.text += is_blanked ? "#" : rest.substr(0, length);
     rest.remove_prefix(length);
   }
   return pattern;
 }
 
-int toolkit_major_of(const Binary& binary) {
-  int major = 0;
-  for (const Container& container : binary.containers) {
-    for (const Image& image : container.images) {
-      major = std::max(major, image.toolkit_major.value_or(0));
-    }
-  }
-  return major;
-}
-
-/// Files are alternatives where their paths differ only in numbers, and either a number is marked
-/// as a CUDA version or a target, or different major versions of CUDA built them.
+/// Alternatives differ in a version or a target, and in nothing else.
 void find_alternatives(std::vector<PackagePart>& parts) {
-  std::map<std::string, std::vector<std::pair<PackagePart*, Pattern>>> alike;
+  std::map<std::string, std::pair<std::vector<PackagePart*>, std::set<std::string>>> alike;
   for (PackagePart& part : parts) {
     if (part.kind == PackagePart::Kind::data || part.kind == PackagePart::Kind::extra) continue;
-    Pattern pattern = pattern_of(part.binary->path);
-    auto& group = alike[pattern.text];
-    group.emplace_back(&part, std::move(pattern));
+    const Pattern pattern = pattern_of(*part.binary);
+    auto& [members, variants] = alike[pattern.text];
+    members.push_back(&part);
+    variants.insert(pattern.variant);
   }
   std::size_t groups = 0;
   for (const auto& [text, group] : alike) {
-    std::set<std::vector<std::string>> tags;
-    std::set<int> toolkits;
-    for (const auto& [part, pattern] : group) {
-      tags.insert(pattern.tagged_numbers);
-      toolkits.insert(toolkit_major_of(*part->binary));
-    }
-    toolkits.erase(0);
-    if (tags.size() < 2 && toolkits.size() < 2) continue;
-    for (const auto& member : group) member.first->alternatives = groups;
+    if (group.second.size() < 2) continue;
+    for (PackagePart* part : group.first) part->alternatives = groups;
     ++groups;
   }
 }
 
 }  // namespace
 
-std::vector<PackagePart> parts_of(const std::vector<const Binary*>& files, bool has_users) {
+std::size_t count_units(const Binary& binary) { return registered_in(binary).size(); }
+
+std::vector<PackagePart> parts_of(const std::vector<const Binary*>& files,
+                                  const std::set<std::string>& linked, bool has_users) {
   std::vector<PackagePart> parts(files.size());
-  std::vector<PackagePart*> own;
+  std::vector<OwnFile> own;
   std::vector<PackagePart*> optional;
   bool has_essential = false;
   for (std::size_t i = 0; i < files.size(); ++i) {
@@ -196,7 +240,7 @@ std::vector<PackagePart> parts_of(const std::vector<const Binary*>& files, bool 
     if (is_data(*part.binary)) {
       part.kind = PackagePart::Kind::data;
     } else if (!nvidias) {
-      own.push_back(&part);
+      own.push_back(measure(part, linked));
     } else if (nvidias->use == LibraryUse::tool) {
       part.kind = PackagePart::Kind::extra;
     } else if (nvidias->use == LibraryUse::optional) {
@@ -208,8 +252,10 @@ std::vector<PackagePart> parts_of(const std::vector<const Binary*>& files, bool 
   if (has_users || has_essential || !own.empty()) {
     for (PackagePart* part : optional) part->kind = PackagePart::Kind::extra;
   }
-  sort_by_width(own);
+  require_a_fatbin(parts);
   find_alternatives(parts);
+  measure_alternatives_together(own);
+  find_modules(own);
   return parts;
 }
 

@@ -3,6 +3,8 @@
 
 #include <cstddef>
 #include <optional>
+#include <set>
+#include <string>
 #include <vector>
 
 #include <cuprobe/binary.hpp>
@@ -27,8 +29,13 @@ struct PackagePart {
   std::optional<std::size_t> alternatives;
 };
 
+/// `linked` are the names that the package's files need, with or without device code of their own.
 /// `has_users` says that other packages rely on this one, and so may do without a part of it.
-std::vector<PackagePart> parts_of(const std::vector<const Binary*>& files, bool has_users);
+std::vector<PackagePart> parts_of(const std::vector<const Binary*>& files,
+                                  const std::set<std::string>& linked, bool has_users);
+
+/// Those that the CUDA runtime loads, which is the measure of a file's size.
+std::size_t count_units(const Binary& binary);
 
 inline bool is_embedded(const Container& container) { return container.role == Role::embedded; }
 

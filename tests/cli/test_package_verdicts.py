@@ -55,6 +55,26 @@ SHAPES = {
         {"common.so": [WIDE], "flash.so": ["sm_80 sm_90a"] * 9, "mla.so": ["sm_90a"]},
         ["sm_120 580 limited"],
     ),
+    "a module that starts later, with no sign of a build by GPU": (
+        {"main.so": [WIDE], "flash.so": ["sm_80 sm_90 sm_100 sm_120"]},
+        ["T4 580 limited"],
+    ),
+    "a module that has the newest GPU is not stale": (
+        {"main.so": [WIDE, "sm_90a"], "sparse.so": ["sm_80 sm_90 sm_120"]},
+        ["B200 580 limited"],
+    ),
+    "a few wider units are not the usual build": (
+        {"m.so": ["sm_80 sm_90 sm_100"] * 4 + ["sm_75 sm_80 sm_90 sm_100", "sm_75 sm_80 sm_90"]},
+        ["T4 580 fails"],
+    ),
+    "two modules are not each other's alternatives": (
+        {
+            f"{cuda}/gemm_int{bits}.so": [targets]
+            for cuda in ["cu126", "cu130"]
+            for bits, targets in [(4, "sm_80"), (8, "sm_90")]
+        },
+        ["H100 580 fails"],
+    ),
     "nothing is wide": (
         {"a.so": ["sm_90a"], "b.so": ["sm_100"]},
         ["H100 580 limited", "B200 580 limited", "A100 580 fails"],
@@ -334,3 +354,16 @@ def test_no_path_includes_what_the_environment_inherits(tmp_path, inherits):
     env |= {"PYTHONUSERBASE": "", "PYTHONNOUSERSITE": ""}
     names = {package["name"] for package in packages("--gpu", "H100", env=env)}
     assert names == ({"own", "users", "debians"} if inherits == "true" else {"own"})
+
+
+@needs_archives
+@pytest.mark.parametrize("is_linked", [True, False])
+def test_a_largest_file_that_starts_later_is_needed_if_linked_and_else_named(tmp_path, is_linked):
+    files = {
+        "t/libmain.so": library(*["sm_80 sm_90 sm_100 sm_120"] * 3, soname="libmain.so"),
+        "t/libside.so": library(WIDE),
+        "t/_C.so": library(needs=("libmain.so",) if is_linked else ()),
+    }
+    found = document("check", wheel(tmp_path, "t", "1", files), "--gpu", "T4", exit=int(is_linked))
+    said = "only if it can do without its largest file, t/libmain.so"
+    assert (said in found["packages"][0]["reason"]) != is_linked

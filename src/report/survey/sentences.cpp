@@ -66,7 +66,7 @@ class Explainer {
   /// What follows the GPU's name. Columns for which it is equal share an explanation.
   std::string detail(Topic topic, std::size_t column) const {
     const PackageOutcome& outcome = package_.outcomes[column];
-    if (topic == Topic::limits) return "; unavailable: " + unavailable(column);
+    if (topic == Topic::limits) return limits(column);
     if (topic == Topic::jit) return " through a JIT, with " + jit_cost(outcome.jit_ptx_bytes);
     const std::size_t first = outcome.at_fault[0];
     if (outcome.verdict == PackageVerdict::unknown) {
@@ -149,6 +149,23 @@ class Explainer {
     std::string kernel = kernels[0];
     if (kernel.size() > kKernelLength) kernel.replace(kKernelLength, kernel.size(), "...");
     return cat("part of ", name_of(file), " (such as ", kernel, ')');
+  }
+
+  /// The bytes cannot show whether a package can do without its largest file, so that is said
+  /// first.
+  std::string limits(std::size_t column) const {
+    const auto has_fewer_units = [](const auto& a, const auto& b) {
+      return count_units(*a.second->binary) < count_units(*b.second->binary);
+    };
+    const auto [largest, part] = *std::max_element(parts_.begin(), parts_.end(), has_fewer_units);
+    const auto serves_in_its_place = [&, group = part->alternatives](const auto& other) {
+      return group && other.second->alternatives == group && loads_in_part(other.first, column);
+    };
+    const bool is_lost = count_units(*part->binary) > 1 && part->kind != PackagePart::Kind::extra &&
+                         part->kind != PackagePart::Kind::data && !loads_in_part(largest, column) &&
+                         !any(parts_, serves_in_its_place);
+    return cat(is_lost ? " only if it can do without its largest file, " + name_of(largest) : "",
+               "; unavailable: ", unavailable(column));
   }
 
   std::string unavailable(std::size_t column) const {
