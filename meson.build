@@ -35,17 +35,17 @@ endif
 installs_static = is_top and library_kind != 'shared'
 installs_shared = not is_wheel and library_kind != 'static'
 
-subdir('src')
+subdir('src/core')
 if survey_option.allowed()
-  subdir('src/watch')
-  subdir('src/survey')
+  subdir('src/tool/watch')
+  subdir('src/tool')
 endif
 if cli_option.allowed()
   subdir('src/packaging/standalone')
-  subdir('src/cli')
+  subdir('src/tool/cli')
 endif
 if cli_option.allowed() and is_top and host_machine.system() == 'linux'
-  subdir('src/python')
+  subdir('src/tool/python')
 endif
 if is_top and not is_wheel
   subdir('src/packaging')

@@ -24,26 +24,25 @@ set_directory_properties(PROPERTIES LINK_OPTIONS "${link_options}")
 
 function(cuprobe_embed_helper library)
   add_executable(cuprobe_helper
-    "${root}/src/platform/linux/helper.cpp" "${root}/src/platform/linux/helper_main.cpp")
+    "${root}/src/core/os/helper.cpp" "${root}/src/core/os/helper_main.cpp")
   target_compile_options(cuprobe_helper PRIVATE -Os)
   cuprobe_embed(${library} cuprobe_helper helper_program)
 endfunction()
 
-# As src/watch/meson.build, which gives the reasons for these flags.
+# As src/tool/watch/meson.build, which gives the reasons for these flags.
 function(cuprobe_embed_watcher library)
   include(CheckIncludeFileCXX)
   check_include_file_cxx(gnu/libc-version.h CUPROBE_HAS_GLIBC)
   if(NOT CUPROBE_HAS_GLIBC OR NOT CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|aarch64)$")
-    target_sources(${library} PRIVATE "${root}/src/watch/absent.cpp")
+    target_sources(${library} PRIVATE "${root}/src/tool/watch/absent.cpp")
     return()
   endif()
-  add_library(cuprobe_watch MODULE)
-  cuprobe_sources(cuprobe_watch watch/sources.txt)
+  add_library(cuprobe_watch MODULE "${root}/src/tool/unity/watcher.cpp")
   set(plain -fno-sanitize=all -fno-lto -fno-profile-arcs)
   target_compile_options(cuprobe_watch PRIVATE ${plain} -O2 -foptimize-sibling-calls
     -fno-exceptions -fno-rtti -U_GLIBCXX_ASSERTIONS -U_GLIBCXX_DEBUG)
   target_link_options(cuprobe_watch PRIVATE ${plain} -nodefaultlibs
-    "LINKER:--version-script=${root}/src/watch/exports.map,-Bsymbolic-functions,-z,now")
+    "LINKER:--version-script=${root}/src/tool/watch/exports.map,-Bsymbolic-functions,-z,now")
   target_link_libraries(cuprobe_watch PRIVATE -lc -lgcc)
   set_target_properties(cuprobe_watch PROPERTIES
     CXX_VISIBILITY_PRESET hidden

@@ -33,9 +33,8 @@ test_needs=(
   "zstd has zstd"
 )
 
-# For a build that only has to be right. Most of a compiler's time goes into the same standard
-# headers, so it gets many files at once.
-quick_build="-Doptimization=0 -Dunity=on -Dunity_size=60 -Db_pch=false"
+# For a build that only has to be right.
+quick_build=-Doptimization=0
 
 install_missing() {
   local row missing=() as_root=()

@@ -32,6 +32,7 @@ test_settings = {
     '-DCUPROBE_PLUGIN="@0@"'.format(plugin.full_path()),
     '-DDOCTEST_CONFIG_SUPER_FAST_ASSERTS',
     '-Wno-missing-field-initializers',
+    meson.is_cross_build() and host_machine.cpu_family() != build_machine.cpu_family() ? '-DCUPROBE_IS_EMULATED' : [],
   ],
   # They compile much faster unoptimised, and with doctest's header read once for each program.
   'override_options': ['optimization=0', 'unity=on', 'unity_size=60'],

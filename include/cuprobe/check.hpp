@@ -65,10 +65,10 @@ struct CheckedFile {
 /// `undecided`. The values are the command's exit codes.
 enum class Conclusion { passed = 0, failed = 1, bad_input = 2, undecided = 3 };
 
-/// The answer of check().
 /// By a finding's id, the GPUs or libraries that it is about: "sm_100", "libcudart".
 using FindingSubjects = std::map<std::string, std::set<std::string>>;
 
+/// The answer of check().
 struct CheckReport {
   Conclusion conclusion = Conclusion::undecided;
   std::vector<Column> columns;
@@ -85,6 +85,9 @@ struct CheckReport {
 /// Reads the inputs and judges them. It never initialises CUDA in this process, and runs nothing
 /// that it reads. Only a wrong call, such as an unknown GPU, fails as a whole.
 CUPROBE_API Result<CheckReport> check(const Inputs& inputs, const CheckOptions& options = {});
+
+/// CheckReport::findings, with their commands.
+CUPROBE_API std::vector<DetailedFinding> findings_of(const CheckReport& report);
 
 /// The greatest concern among a file's outcomes.
 CUPROBE_API Concern concern_of(const CheckedFile& file);

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include <cuprobe/doctor.hpp>
 #include <cuprobe/reserved.hpp>
 #include <cuprobe/units.hpp>
 
@@ -72,6 +73,17 @@ struct CheckedPackage {
   std::vector<Explanation> explanations;  ///< Worst first. None where it simply runs.
   Reserved reserved{};
 };
+
+/// A Finding about an environment.
+struct DetailedFinding : Finding {
+  /// One shell line that carries the fix out in the environment that was checked.
+  std::optional<std::string> command{};
+  std::optional<Package> package{};  ///< The one that it keeps from working.
+  Reserved reserved{};
+};
+
+/// The shell line that carries out a package's fix, where we know of a build that works.
+CUPROBE_API std::optional<std::string> command_of(const Explanation& explanation);
 
 /// The greatest concern among a package's outcomes.
 CUPROBE_API Concern concern_of(const CheckedPackage& package);

@@ -1,8 +1,10 @@
 /// The doctor, for whole environments. In the survey library.
 #pragma once
 
-#include <cuprobe/doctor.hpp>
+#include <iosfwd>
+
 #include <cuprobe/inputs.hpp>
+#include <cuprobe/package.hpp>
 
 namespace cuprobe {
 
@@ -13,5 +15,19 @@ namespace cuprobe {
 CUPROBE_API Result<Diagnosis> diagnose_inputs(const Inputs& inputs,
                                               const DoctorOptions& options = {},
                                               const ProbeOptions& probe_options = {});
+
+/// The answer of diagnose_inputs(), with what its record has no room for.
+struct DoctorReport {
+  Diagnosis diagnosis;
+  std::vector<DetailedFinding> findings;  ///< Those of `diagnosis`.
+  Reserved reserved{};
+};
+
+CUPROBE_API Result<DoctorReport> doctor_report(const Inputs& inputs,
+                                               const DoctorOptions& options = {},
+                                               const ProbeOptions& probe_options = {});
+
+/// A whole `doctor` document.
+CUPROBE_API void write_json(std::ostream& out, const DoctorReport& report);
 
 }  // namespace cuprobe

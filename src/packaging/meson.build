@@ -1,6 +1,13 @@
 # What an installed cuprobe offers to other builds. Every path in it is relative.
 install_subdir('../../include/cuprobe', install_dir: get_option('includedir'))
 
+if installs_static and installs_shared and host_machine.system() == 'linux'
+  foreach archive : [static_lib] + (survey_option.allowed() ? [survey_static_lib] : [])
+    meson.add_install_script('hide.py',
+      get_option('prefix') / get_option('libdir') / fs.name(archive.full_path()))
+  endforeach
+endif
+
 # What a static link needs. A codec from a wrap is inside the static library.
 private_libs = host_machine.system() == 'darwin' ? ['-lc++'] : ['-lstdc++']
 private_libs += host_machine.system() == 'linux' ? ['-lm', '-ldl', '-pthread'] : []

@@ -26,7 +26,7 @@ from typing import Optional, Union
 Command = list[Union[str, Path]]
 
 BUILD = Path(sys.argv[1])
-CLI = BUILD / "src/cli/cuprobe"
+CLI = BUILD / "src/tool/cli/cuprobe"
 PROGRAMS = BUILD / "tests/bench"
 TOOLKIT = Path(shutil.which("nvcc") or "/usr/local/cuda/bin/nvcc").parents[1]
 COMPARED = ["cublas", "cublasLt", "cudnn_engines_precompiled", "cusparse", "nccl"]

@@ -1,10 +1,10 @@
 // The sources and the search under the readers.
 #include <random>
 
-#include "binary/ptx.hpp"
+#include "core/binary/image.hpp"
+#include "core/os/files.hpp"
 #include "helpers/check.hpp"
 #include "helpers/small_window.hpp"
-#include "platform/files.hpp"
 
 namespace cuprobe::test {
 namespace {
@@ -34,7 +34,7 @@ TEST_CASE("a stream gives back what it kept, and never anything in place of the 
   bytes.replace(256 * 100 - 3, 6, "marker");  // Across two blocks.
   StreamSource stream(reader_of(bytes), kSmall);
   stream.keep({10'000, 100});
-  stream.keep_around("marker");
+  keep_around(stream, "marker");
   CHECK(stream.size() == bytes.size());
 
   CHECK(stream.read_some({0, 4096}) == bytes.substr(0, 4096));

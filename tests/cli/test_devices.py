@@ -59,7 +59,7 @@ def test_help_and_wrong_calls(command):
     assert "--frobnicate" in cuprobe(command, "--frobnicate", exit=2).stderr
 
 
-@pytest.mark.parametrize("file", [CLI, BUILD / "src/libcuprobe.so"])
+@pytest.mark.parametrize("file", [CLI, BUILD / "src/core/libcuprobe.so"])
 def test_only_the_runtimes_and_codecs_are_needed(file):
     lines = must("readelf", "-d", file).splitlines()
     needed = {line.split("[")[1].split(".so")[0] for line in lines if "(NEEDED)" in line}
@@ -70,9 +70,9 @@ def test_only_the_runtimes_and_codecs_are_needed(file):
 
 
 def test_only_our_api_is_exported():
-    lines = must("nm", "-DC", "--defined-only", BUILD / "src/libcuprobe.so").splitlines()
+    lines = must("nm", "-DC", "--defined-only", BUILD / "src/core/libcuprobe.so").splitlines()
     names = [line.split(" ", 2)[2] for line in lines]
     assert len(names) > 50
     for name in names:
-        assert name.startswith(("cuprobe::", "cuprobe_", "CUPROBE_1"))
+        assert name.split(" for ", 1)[-1].startswith(("cuprobe::", "cuprobe_", "CUPROBE_1"))
         assert not any(library in name for library in ["spdlog", "fmt", "nlohmann"])

@@ -38,7 +38,7 @@ def lib(tmp_path):
 
 @pytest.fixture
 def venv(tmp_path):
-    return tmp_path / "venv"
+    return write(tmp_path / "venv/pyvenv.cfg").parent
 
 
 @pytest.fixture
@@ -78,7 +78,7 @@ def test_a_library_of_another_major_version_does_not_count(lib, venv, here):
     install(venv, runtime(lib, 11)[1], extension(lib, runtime(lib, 10)[0], "cudaFree"))
     text = only(findings("check", venv, *H100, exit=0), "library_missing", "warning")
     assert "ext 1.0 needs libcudart.so.10" in text and "only libcudart.so.11" in text
-    assert "the toolkit of CUDA 10" in text and "pip" not in text
+    assert "the CUDA runtime for CUDA 10" in text and "pip" not in text
     only(findings("check", venv, env=here(), exit=1), "library_missing", "error")
     assert findings("check", venv, env=here(runtime(lib, 10)[0].parent), exit=0) == []
     assert findings("doctor", venv, env=here()) == findings("check", venv, env=here())
@@ -101,7 +101,7 @@ def test_a_library_anywhere_in_the_same_environment_counts(lib, venv, tmp_path):
     [
         ("libcudart.so.12", "pip install nvidia-cuda-runtime-cu12"),
         ("libcusparse.so.11", "pip install nvidia-cusparse-cu11"),
-        ("libcusolver.so.12", "pip install nvidia-cusolver`"),
+        ("libcusolver.so.12", 'pip install nvidia-cusolver"'),
         ("libcutensor.so.1", "pip install 'cutensor-cu12==1.*'"),
     ],
 )
@@ -188,7 +188,7 @@ def test_two_distributions_write_one_file(lib, venv):
     text = only([mismatch], "library_mismatch", "error")
     assert "ncclMemFree" in text and "--no-deps nvidia-nccl-cu12==2.27.3" in text
     text = only([claimed], "file_claimed_twice", "warning")
-    assert "pip uninstall nvidia-nccl-cu11 nvidia-nccl-cu12" in text
+    assert "pip uninstall -y nvidia-nccl-cu11 nvidia-nccl-cu12" in text
 
 
 @pytest.mark.parametrize("hash_style", ["gnu", "sysv"])
@@ -221,12 +221,14 @@ def test_a_variable_outranks_runpath_but_not_rpath(lib, tmp_path, here):
     old = lib("libnvJitLink.so.12", defines=["__nvJitLinkComplete_12_1"])
     user = new.parent / "libsparse.so"
     library(user, runpath("$ORIGIN"), calls=["__nvJitLinkComplete_12_4"], needs=[new])
-    text = only(findings("doctor", user, env=here(old.parent)), "library_mismatch", "error")
+    mismatch, compiles = findings("doctor", user, env=here(old.parent))
+    only([compiles], "program_compiles_at_run_time", "note")
+    text = only([mismatch], "library_mismatch", "error")
     assert str(old) in text and str(new) in text and "unset LD_LIBRARY_PATH" in text
     assert findings("check", user, *H100, env=here(old.parent)) == []
 
     library(user, rpath("$ORIGIN"), calls=["__nvJitLinkComplete_12_4"], needs=[new])
-    assert findings("doctor", user, env=here(old.parent)) == []
+    assert findings("doctor", user, env=here(old.parent)) == [compiles]
     preloaded = findings("doctor", user, env={**here(), "LD_PRELOAD": old})
     assert "LD_PRELOAD" in only(preloaded, "library_mismatch", "error")
 
@@ -345,7 +347,7 @@ def test_triton_has_only_its_ptxas(tmp_path, venv):
     install(venv, triton(tmp_path, "3.5.0", ptxas="12.8.93"))
     assert findings("check", venv, *H100, "--driver", "535", exit=0) == []
     text = only(findings("check", venv, "--gpu", "GB10", exit=1), "compiler_too_old", "error")
-    assert "12.8.93" in text and "CUDA 12.9 or later" in text and "TRITON_PTXAS_PATH" in text
+    assert "12.8.93" in text and "-cu12==12.9.*" in text and "export TRITON_PTXAS_PATH=" in text
 
 
 @pytest.mark.parametrize("version, exit", [("3.6.0", 0), ("3.9.0", 1)])
@@ -378,7 +380,10 @@ def test_tritons_ptxas_is_known_wherever_it_lies(tmp_path, venv):
 def test_triton_3_3_spells_its_variable_with_a_hyphen(tmp_path, venv):
     install(venv, triton(tmp_path, "3.3.0", ptxas="12.4.99", ptxas_blackwell="12.8.61"))
     text = only(findings("check", venv, "--gpu", "GB10"), "compiler_too_old", "error")
-    assert "`env TRITON_PTXAS-BLACKWELL_PATH=" in text
+    assert "Upgrade Triton" in text
+    newer = {"TRITON_PTXAS-BLACKWELL_PATH": program(tmp_path / "ptxas", source=banner("12.9.86"))}
+    gb10 = fake_driver(tmp_path / "driver", [{"attributes": {"75": 12, "76": 1}}])
+    assert findings("check", venv, env={**gb10, **newer}) == []
 
 
 def test_a_finding_that_spreads_to_another_gpu_is_worse(tmp_path):

@@ -178,7 +178,7 @@ def test_the_culprit_comes_first_on_one_screen_without_compiler_flags(tmp_path):
     install(tmp_path, "torch", "2.7.1", {"libcore.so": library(old, soname="libcore.so")})
     text = cuprobe("check", tmp_path, "--gpu", "B200,RTX 5090", exit=1).stdout
     assert text.startswith(
-        "torch 2.7.1 has no code for the B200 and RTX 5090: install a build for CUDA 12.8 or later."
+        "torch 2.7.1 has no code for the B200 and RTX 5090: install a build that has code for"
     )
     assert len(text.splitlines()) < 20 and "-gencode" not in text
     everything = cuprobe("check", tmp_path, "--gpu", "B200", "-v", exit=1).stdout
@@ -189,7 +189,7 @@ def test_the_culprit_comes_first_on_one_screen_without_compiler_flags(tmp_path):
 def test_a_wheel_gets_both_kinds_of_advice_for_every_gpu(tmp_path):
     path = wheel(tmp_path, "pkg", "1.0", {"a.so": library("sm_90-12.0")})
     text = cuprobe("check", path, "--gpu", "B200,RTX 5090", exit=1).stdout
-    assert "install a build for CUDA 12.8" in text and "100-real;120-real" in text
+    assert "sm_100 and sm_120 (CUDA 12.8 or later)" in text and "100-real;120-real" in text
 
 
 def test_one_reason_for_several_gpus_has_a_fix_for_each():
@@ -299,7 +299,7 @@ def test_cubins_that_are_data_and_do_not_load_meet_no_requirement(tmp_path):
 def test_one_build_is_advised_for_an_old_and_a_new_gpu(tmp_path):
     install(tmp_path, "pkg", "1.0", {"a.so": library("sm_80 sm_90")})
     text = cuprobe("check", tmp_path, "--gpu", "V100,RTX 5090", exit=1).stdout
-    assert "a build for CUDA 12.8 to 12.x" in text
+    assert "sm_70 and sm_120 (CUDA 12.8 to 12.x)" in text
 
 
 def test_allow_partial_hides_no_refusal_by_the_driver(tmp_path):

@@ -166,7 +166,7 @@ def test_probe_alone_is_small_and_needs_no_codec(project):
         pytest.skip("the build is not optimised")
     folder = project()
     build = ["g++", "-O2", "-s", "-Wl,--gc-sections", f"-I{SOURCE}/include"]
-    must(*build, "probe_only.cpp", BUILD / "src/libcuprobe.a", "-o", "probe", cwd=folder)
+    must(*build, "probe_only.cpp", BUILD / "src/core/libcuprobe.a", "-o", "probe", cwd=folder)
     must(*build, write(folder / "empty.cpp", "int main() {}"), "-o", "empty", cwd=folder)
     must(folder / "probe", env=NO_DRIVER)
     assert (folder / "probe").stat().st_size - (folder / "empty").stat().st_size < 150_000

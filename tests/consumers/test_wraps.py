@@ -69,7 +69,7 @@ def test_every_dependency_falls_back_to_its_wrap(repository, tmp_path):
         assert f"subprojects/{folders[name]}/" in included_by(build, user)
 
     # The codecs end up inside our library, and nothing of any wrap is installed.
-    archived = must("ninja", "-C", build, "-t", "query", "src/libcuprobe.a")
+    archived = must("ninja", "-C", build, "-t", "query", "src/core/libcuprobe.a")
     assert "zstd_decompress.c.o" in archived and "lz4.c.o" in archived
     installed = json.loads(must("meson", "introspect", build, "--installed"))
     assert not [path for path in installed if "subprojects" in path]

@@ -38,7 +38,7 @@ def test_a_sample_compiles(code, tmp_path):
         header = "survey" if re.search(r"::(check|scan|run|diagnose_inputs)\(", code) else "cuprobe"
         code = f"#include <cuprobe/{header}.hpp>\n#include <iostream>\nint main() {{\n{code}}}\n"
     source = write(tmp_path / "sample.cpp", code)
-    libraries = [f"-L{BUILD}/src/survey", "-lcuprobe_survey", *LINK_CUPROBE]
+    libraries = [f"-L{BUILD}/src/tool", "-lcuprobe_survey", *LINK_CUPROBE]
     must("c++", "-std=c++17", "-Wall", "-Werror", source, *libraries, "-o", tmp_path / "sample")
 
 
@@ -58,7 +58,7 @@ def test_links_lead_somewhere(page):
 
 
 def test_every_finding_is_listed():
-    rules = "".join(file.read_text() for file in (SOURCE / "src/doctor").glob("*_rules.cpp"))
+    rules = "".join(file.read_text() for file in (SOURCE / "src/core/doctor").glob("*_rules.cpp"))
     ids = set(re.findall(r'"([a-z]+(?:_[a-z]+)+)"', rules))
     listed = set(re.findall(r"`(\w+)`", (SOURCE / "docs/troubleshooting.md").read_text()))
     assert len(ids) > 30 and ids - listed == set()
@@ -97,5 +97,5 @@ def test_the_back_end_example(tmp_path):
     must("c++", "-std=c++17", SOURCE / "examples/choose_backend.cpp", *LINK_CUPROBE, "-o", program)
     images = FIXTURES / "selection/images"
     plugins = ["sm_80-13.0.fatbin", "sm_90-13.0.fatbin"]
-    env = {"LD_LIBRARY_PATH": f"{BUILD}/src:{fake_driver(tmp_path)['LD_LIBRARY_PATH']}"}
+    env = {"LD_LIBRARY_PATH": f"{BUILD}/src/core:{fake_driver(tmp_path)['LD_LIBRARY_PATH']}"}
     assert must(program, *plugins, env=env, cwd=images).endswith(f"Load {plugins[1]}\n")

@@ -1,9 +1,9 @@
 // In a process of its own: once any libcuda is loaded, the system loader gives that one.
 #include <filesystem>
 
-#include "driver/loader.hpp"
+#include "core/driver/libcuda.hpp"
+#include "core/os/process.hpp"
 #include "helpers/check.hpp"
-#include "platform/shared_library.hpp"
 
 namespace cuprobe::test {
 

@@ -1,21 +1,20 @@
 // Packages and container images, with random access and as a stream.
-#include "survey/read/package.hpp"
-
-#include "survey/read/unpacker.hpp"
 #include "target.hpp"
+#include "tool/inventory/reading.hpp"
+#include "tool/unpack/unpacker.hpp"
 
 using namespace cuprobe;
 
 namespace {
 
 void use(FileContents contents, const Reading& reading) {
-  settle(contents, "input", reading.exclusions);
+  unpack(contents, Location("input"), reading.exclusions);
   for (const Error& error : contents.inventory.errors) {
     require(!error.cause.empty());
     require_printable(to_string(error));
   }
-  for (const Binary& binary : contents.inventory.binaries) {
-    require(binary.path.empty() || binary.path.front() == '!');
+  for (const CodeFile& file : contents.inventory.code) {
+    require(file.location.file_on_disk() == "input");
   }
 }
 
@@ -28,7 +27,7 @@ void fuzz(std::string_view bytes) {
   const ProgressCallback no_callback;
   ProgressMeter progress(no_callback);
   const Reading reading{{}, HostFiles::read, exclusions, progress};
-  const Place place{"input", true};
+  const Place place{Location("input"), true};
 
   BufferSource file(bytes);
   if (const PackedFormat* format = packing_of(file, bytes)) {

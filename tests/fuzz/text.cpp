@@ -1,5 +1,5 @@
 // What people type, kernel names, and the loader's own lists.
-#include "platform/search_path.hpp"
+#include "core/ldso/search.hpp"
 #include "target.hpp"
 
 void fuzz(std::string_view bytes) {

@@ -16,11 +16,11 @@ BUILD = Path(os.environ.get("CUPROBE_BUILD_DIR", SOURCE / "build")).resolve()
 FIXTURES = SOURCE / "tests/fixtures"
 PROGRAMS = FIXTURES / "programs/bin"
 SAMPLES = FIXTURES / "samples"
-CLI = BUILD / "src/cli/cuprobe"
+CLI = BUILD / "src/tool/cli/cuprobe"
 PLUGIN = BUILD / "tests/libplugin.so"
-LINK_CUPROBE = [f"-I{SOURCE}/include", f"-L{BUILD}/src", "-lcuprobe"]
-FIND_CUPROBE = {"LD_LIBRARY_PATH": f"{BUILD}/src:{os.environ.get('LD_LIBRARY_PATH', '')}"}
-QUICK_BUILD = ["-Doptimization=0", "-Dunity=on", "-Dunity_size=60", "-Db_pch=false"]
+LINK_CUPROBE = [f"-I{SOURCE}/include", f"-L{BUILD}/src/core", "-lcuprobe"]
+FIND_CUPROBE = {"LD_LIBRARY_PATH": f"{BUILD}/src/core:{os.environ.get('LD_LIBRARY_PATH', '')}"}
+QUICK_BUILD = ["-Doptimization=0"]
 NO_DRIVER = {"CUPROBE_LIBCUDA": "/nonexistent/libcuda.so.1"}
 
 NVCC = shutil.which("nvcc")

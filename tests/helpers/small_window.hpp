@@ -6,9 +6,9 @@
 
 #include <cuprobe/cuprobe.hpp>
 
-#include "binary/formats.hpp"
-#include "support/stream_source.hpp"
-#include "support/strings.hpp"
+#include "core/base/text.hpp"
+#include "core/binary/read.hpp"
+#include "core/binary/window.hpp"
 
 namespace cuprobe::test {
 

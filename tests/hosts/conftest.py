@@ -7,7 +7,7 @@ from harness import BUILD, FIXTURES, LINK_CUPROBE, SOURCE, fake_driver, must
 def build_host(output, *flags, source=""):
     """host.c, after `source`."""
     text = f'{source}\n#include "{Path(__file__).parent}/host.c"\n'
-    link = [*LINK_CUPROBE, f"-Wl,-rpath,{BUILD}/src", "-ldl"]
+    link = [*LINK_CUPROBE, f"-Wl,-rpath,{BUILD}/src/core", "-ldl"]
     must("cc", "-xc", "-", "-xnone", *flags, *link, "-o", output, stdin=text.encode())
     return output
 

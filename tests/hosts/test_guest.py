@@ -29,7 +29,7 @@ def test_the_hosts_own_call_of_a_static_runtime(tmp_path, h100, compiler):
           cudaRuntimeGetVersion(&version);
           std::printf("%d %s", version, cuprobe::header_line().c_str());
         }"""
-    link = ["libruntime.a", *LINK_CUPROBE, f"-Wl,-rpath,{BUILD}/src"]
+    link = ["libruntime.a", *LINK_CUPROBE, f"-Wl,-rpath,{BUILD}/src/core"]
     must(*compiler, "-std=c++17", write(tmp_path / "main.cpp", source), *link, cwd=tmp_path)
     output = must(tmp_path / "a.out", env=h100)
     assert output.startswith("12040 ") and "runtime 12.4" in output

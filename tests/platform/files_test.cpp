@@ -1,12 +1,12 @@
-#include "platform/files.hpp"
+#include "core/os/files.hpp"
 
 #include <doctest/doctest.h>
 
 #include <array>
 #include <ostream>
 
+#include "core/base/text.hpp"
 #include "helpers/files.hpp"
-#include "support/strings.hpp"
 
 namespace cuprobe::test {
 

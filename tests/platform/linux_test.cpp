@@ -1,8 +1,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "core/os/files.hpp"
 #include "helpers/check.hpp"
-#include "platform/files.hpp"
 
 namespace cuprobe::test {
 

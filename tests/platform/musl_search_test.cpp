@@ -2,8 +2,8 @@
 
 #include <ostream>
 
-#include "inspect/dependencies.hpp"
-#include "support/strings.hpp"
+#include "core/base/text.hpp"
+#include "core/ldso/dependencies.hpp"
 
 namespace cuprobe::test {
 namespace {

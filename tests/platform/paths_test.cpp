@@ -1,11 +1,10 @@
-#include "platform/paths.hpp"
+#include "core/base/paths.hpp"
 
 #include <doctest/doctest.h>
 
 #include <ostream>
 
-#include "support/glob.hpp"
-#include "support/strings.hpp"
+#include "core/base/text.hpp"
 
 namespace cuprobe::test {
 

@@ -12,7 +12,7 @@ from harness import BUILD, FIXTURES, PROGRAMS, SAMPLES, run, validator, write
 
 pytestmark = pytest.mark.skipif("CUPROBE_WINE" not in os.environ, reason="run .ci/windows")
 
-COMMAND = BUILD / "src/cli/cuprobe.exe"
+COMMAND = BUILD / "src/tool/cli/cuprobe.exe"
 PLUGIN = BUILD / "tests/libplugin.dll"
 SYSTEM32 = Path(os.environ.get("WINEPREFIX", "")) / "drive_c/windows/system32"
 ON_LINUX = Path(os.environ.get("CUPROBE_LINUX_COMMAND", ""))

@@ -13,9 +13,9 @@ def environment(tmp_path_factory):
     folder = tmp_path_factory.mktemp("python") / "venv"
     must(sys.executable, "-m", "venv", "--without-pip", folder)
     (site,) = folder.glob("lib/*/site-packages")
-    shutil.copytree(SOURCE / "src/python/cuprobe", site / "cuprobe")
+    shutil.copytree(SOURCE / "src/tool/python/cuprobe", site / "cuprobe")
     (site / ".cuprobe.mesonpy.libs").mkdir()
-    (library,) = BUILD.glob("src/python/libcuprobe-*.so")
+    (library,) = BUILD.glob("src/tool/python/libcuprobe-*.so")
     (site / ".cuprobe.mesonpy.libs" / library.name).symlink_to(library)
     return folder
 

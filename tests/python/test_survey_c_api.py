@@ -48,9 +48,9 @@ int main(int argc, char** argv) {
 def c_api(tmp_path_factory):
     source = write(tmp_path_factory.mktemp("c_api") / "main.c", PROGRAM)
     strict = ["-std=c99", "-Wall", "-Wextra", "-Wpedantic", "-Werror"]
-    libraries = [f"-L{BUILD}/src/survey", "-lcuprobe_survey", *LINK_CUPROBE]
+    libraries = [f"-L{BUILD}/src/tool", "-lcuprobe_survey", *LINK_CUPROBE]
     must("cc", *strict, source, *libraries, "-o", source.with_suffix(""))
-    env = {**NO_DRIVER, "LD_LIBRARY_PATH": f"{BUILD}/src:{BUILD}/src/survey"}
+    env = {**NO_DRIVER, "LD_LIBRARY_PATH": f"{BUILD}/src/core:{BUILD}/src/tool"}
     return lambda *arguments: run(source.with_suffix(""), *arguments, env=env)
 
 

@@ -48,14 +48,12 @@ bool in_worker(Work work) {
 inline bool is_ready(const Machine& machine) { return machine.driver.state == DriverState::ready; }
 
 /// Under an emulator such as qemu-user the helper cannot be executed, and a fork promises less.
-inline bool skipped_for_lack_of_exec() {
-  bool forked = false;
-  set_log_callback([&](LogLevel, std::string_view) { forked = true; }, LogLevel::warning);
-  probe_isolated({"/nonexistent/libcuda.so.1"});
-  set_log_callback({});
-  if (forked) MESSAGE("skipped: the helper cannot be executed here");
-  return forked;
-}
+/// The build says so, and doctest then counts these tests as skipped.
+#ifdef CUPROBE_IS_EMULATED
+inline const doctest::skip kNeedsExec(true);
+#else
+inline const doctest::skip kNeedsExec(false);
+#endif
 
 /// A library whose initialiser runs a function of the test, with the loader's lock held.
 class HookedLibrary {

@@ -141,8 +141,7 @@ TEST_CASE("a host may have closed its standard streams") {
   }));
 }
 
-TEST_CASE("the answer and the deadline hold whatever lock another thread has") {
-  if (skipped_for_lack_of_exec()) return;
+TEST_CASE("the answer and the deadline hold whatever lock another thread has" * kNeedsExec) {
   const FakeMachine healthy;
   const FakeMachine hanging({R"({"cuInit": "hang"})"});
   const auto check_both = [&] {
@@ -160,8 +159,7 @@ TEST_CASE("the answer and the deadline hold whatever lock another thread has") {
   }
 }
 
-TEST_CASE("the host's atfork handlers do not run") {
-  if (skipped_for_lack_of_exec()) return;
+TEST_CASE("the host's atfork handlers do not run" * kNeedsExec) {
   const FakeMachine fake;
   CHECK(in_worker([&] {
     pthread_atfork([] { _exit(1); }, nullptr, nullptr);
@@ -179,8 +177,7 @@ TEST_CASE("a signal to the host's process group does not reach the child") {
   }));
 }
 
-TEST_CASE("a slow log callback does not use up the driver's time") {
-  if (skipped_for_lack_of_exec()) return;
+TEST_CASE("a slow log callback does not use up the driver's time" * kNeedsExec) {
   const FakeMachine fake;
   ProbeOptions options = fake.options();
   options.timeout = std::chrono::seconds(3);

@@ -52,8 +52,7 @@ bool every_call_is_right(const FakeMachine& in_process, const FakeMachine& in_ch
 
 TEST_SUITE_BEGIN("isolated");
 
-TEST_CASE("threads probe and log among forks, signals and dlopen") {
-  if (skipped_for_lack_of_exec()) return;
+TEST_CASE("threads probe and log among forks, signals and dlopen" * kNeedsExec) {
   const FakeMachine in_process;
   const FakeMachine in_children;
   // The fake's own start-up is synchronised only by the loader, which a sanitizer does not see.

@@ -9,15 +9,13 @@
 
 #include <cuprobe/survey.hpp>
 
-#include "arch/spelling.hpp"
-#include "support/strings.hpp"
-#include "survey/check_inventory.hpp"
-#include "survey/read/inputs.hpp"
+#include "core/base/text.hpp"
+#include "core/nvidia/releases.hpp"
+#include "tool/inventory/inputs.hpp"
+#include "tool/present/check.hpp"
 
 namespace cuprobe {
 namespace {
-
-constexpr const char* kRoot = "outline.whl!";
 
 /// The enumerator that to_string() gives this name.
 template <class Enum>
@@ -73,10 +71,10 @@ void write_outline(const std::string& wheel) {
   const Inventory inventory = read_inputs({{wheel}});
   if (!inventory.errors.empty()) throw_error(inventory.errors[0]);
   std::map<std::string, Binary> files;
-  for (const Binary& binary : inventory.binaries) files[binary.path] = binary;
+  for (const CodeFile& each : inventory.code) files[each.binary.path] = each.binary;
   for (const HostFile& host : inventory.host_files) {
-    Binary& file = files[host.path];
-    if (file.format == Format::other) file.format = Format::elf;
+    Binary& file = files[host.location.text()];
+    if (file.format == Format::other) file.format = host.is_windows ? Format::windows : Format::elf;
     file.soname = host.linkage.soname;
     if (file.needed.empty()) file.needed = host.linkage.needed;
   }
@@ -108,7 +106,7 @@ std::vector<Binary> read_outline(const std::string& path) {
     std::istringstream words(rest);
     if (key == "file") {
       const std::size_t space = rest.find(' ');
-      files.emplace_back().path = kRoot + rest.substr(space + 1);
+      files.emplace_back().path = rest.substr(space + 1);
       files.back().format = named<Format>(rest.substr(0, space));
     }
     Binary& file = files.at(files.size() - 1);
@@ -124,18 +122,21 @@ void check_outline(const std::string& path, const std::string& gpus, const std::
   Inventory inventory;
   Manifest& metadata = inventory.manifests.emplace_back();
   metadata.kind = Manifest::Kind::python_metadata;
-  metadata.path = cat(kRoot, "outline-0.dist-info/METADATA");
+  metadata.in_zip = true;
+  const Location top = Location("outline.whl").member();
+  metadata.location = top + "outline-0.dist-info/METADATA";
   for (Binary& file : read_outline(path)) {
     HostFile& host = inventory.host_files.emplace_back();
-    host.path = file.path;
-    host.is_packed = true;
+    host.location = top + file.path;
+    host.is_windows = file.format == Format::windows;
     host.linkage.soname = file.soname;
     host.linkage.needed = file.needed;
-    inventory.add(std::move(file));
+    file.path = host.location.text();
+    if (has_device_code(file)) inventory.code.push_back({host.location, std::move(file)});
   }
   const CheckOptions options{{gpus}, {driver}};
-  const PackageIndex index(inventory.manifests);
-  write_json(std::cout, check_inventory({}, inventory, index, named_fleet(options), options));
+  const Survey survey = survey_of(std::move(inventory), {}, false);
+  write_json(std::cout, check_survey(survey, {}, {}, named_fleet(options), options));
 }
 
 }  // namespace

@@ -63,7 +63,15 @@ def download(row, downloads):
 
 def record(row, wheel):
     outline_of(row).write_bytes(subprocess.check_output([BUILD / "tests/outline", "write", wheel]))
-    check = [BUILD / "src/cli/cuprobe", "check", wheel, "--gpu", GPUS, "--driver", row["driver"]]
+    check = [
+        BUILD / "src/tool/cli/cuprobe",
+        "check",
+        wheel,
+        "--gpu",
+        GPUS,
+        "--driver",
+        row["driver"],
+    ]
     if replay(row) != verdicts(*check, "--json"):
         sys.exit(f"{name_of(row)} and its outline get different verdicts")
 

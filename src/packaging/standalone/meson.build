@@ -33,7 +33,7 @@ endif
 
 links_archive = true
 linked_archive_dep = declare_dependency(
-  sources: files('stand_ins.cpp', '../../survey/read/libarchive_linked.cpp'),
+  sources: files('../../tool/unpack/static_symbols.cpp', '../../tool/unpack/libarchive_linked.cpp'),
   include_directories: private_headers,
   link_with: bzip2_copy,
   dependencies: [static_deps, codec_deps, survey_deps],

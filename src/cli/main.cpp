@@ -1,9 +1,0 @@
-#include "../platform/console.hpp"
-#include "command_line.hpp"
-
-int main(int argc, char** argv) {
-  std::vector<std::string> arguments = cuprobe::start_console(argc, argv);
-  std::vector<char*> pointers(arguments.size() + 1);
-  for (std::size_t i = 0; i < arguments.size(); ++i) pointers[i] = arguments[i].data();
-  return cuprobe::cli::run(static_cast<int>(arguments.size()), pointers.data(), {});
-}

@@ -1,0 +1,112 @@
+#include "core/base/log.hpp"
+
+#include <atomic>
+#include <chrono>
+#include <cstdio>
+#include <cstdlib>
+#include <thread>
+
+#include <cuprobe/text.hpp>
+
+namespace cuprobe {
+namespace {
+
+constexpr std::pair<std::string_view, LogLevel> kLevelNames[] = {
+    {"debug", LogLevel::debug},  {"info", LogLevel::info},   {"warning", LogLevel::warning},
+    {"warn", LogLevel::warning}, {"trace", LogLevel::debug}, {"1", LogLevel::debug}};
+
+LogLevel level_from_environment() {
+  const char* value = std::getenv("CUPROBE_LOG");
+  const std::string name = lower(trim(value != nullptr ? value : ""));
+  const auto* row = find_first(kLevelNames, [&](const auto& r) { return r.first == name; });
+  return row != nullptr ? row->second : LogLevel::off;
+}
+
+// Nothing here is a mutex, or a static that is built on first use: in a fork of the host, the
+// thread that held either would be gone. Nothing is destroyed, since the host may call us while it
+// exits.
+constexpr int kNotRead = -1;
+std::atomic<int> threshold{kNotRead};
+std::atomic<LogCallback*> host_callback{nullptr};  ///< Used and deleted only within a Turn.
+std::atomic<std::size_t> turn_holder{0};
+std::atomic<bool> turn_is_overdue{false};  ///< A line has already waited in vain for this holder.
+
+constexpr std::chrono::milliseconds kPatienceForLine{250};
+constexpr std::chrono::milliseconds kPatienceForReplacing{2000};
+
+/// The right to call the host's callback. Its holder may be waiting for the thread that wants it,
+/// as when both load a library, so the wait has a bound.
+class Turn {
+ public:
+  explicit Turn(std::chrono::milliseconds patience) {
+    const std::size_t me = std::hash<std::thread::id>()(std::this_thread::get_id()) | 1U;
+    const auto deadline = std::chrono::steady_clock::now() + patience;
+    for (std::size_t holder = 0; !turn_holder.compare_exchange_strong(holder, me); holder = 0) {
+      is_nested_ = holder == me;
+      if (is_nested_) return;
+      if (std::chrono::steady_clock::now() >= deadline) {
+        turn_is_overdue = true;
+        return;
+      }
+      std::this_thread::sleep_for(std::chrono::microseconds(200));
+    }
+    is_taken_ = true;
+  }
+  Turn(const Turn&) = delete;
+  Turn& operator=(const Turn&) = delete;
+  ~Turn() {
+    if (!is_taken_) return;
+    turn_is_overdue = false;
+    turn_holder = 0;
+  }
+
+  bool is_taken() const { return is_taken_; }
+  /// This thread is within the callback.
+  bool is_nested() const { return is_nested_; }
+
+ private:
+  bool is_taken_ = false;
+  bool is_nested_ = false;
+};
+
+void call_host(LogLevel level, std::string_view text) {
+  // A nested line is dropped too, or a callback that calls cuprobe would log without end.
+  const Turn turn(turn_is_overdue ? std::chrono::milliseconds(0) : kPatienceForLine);
+  const LogCallback* const current = turn.is_taken() ? host_callback.load() : nullptr;
+  if (current == nullptr) return;
+  try {
+    const LogCallback callback = *current;  // It may replace itself.
+    callback(level, text);
+  } catch (...) {  // A lost line must not fail a probe.
+  }
+}
+
+}  // namespace
+
+void set_log_callback(LogCallback callback, LogLevel level) {
+  const LogLevel wanted = callback ? level : level_from_environment();
+  LogCallback* const replacement = callback ? new LogCallback(std::move(callback)) : nullptr;
+  threshold = static_cast<int>(LogLevel::off);
+  LogCallback* const replaced = host_callback.exchange(replacement);
+  threshold = static_cast<int>(wanted);
+  if (replaced == nullptr) return;
+  const Turn turn(kPatienceForReplacing);
+  if (turn.is_taken() || turn.is_nested()) delete replaced;  // Otherwise it may still be running.
+}
+
+bool log::enabled(LogLevel level) {
+  if (int unread = kNotRead; threshold == unread) {
+    threshold.compare_exchange_strong(unread, static_cast<int>(level_from_environment()));
+  }
+  return static_cast<int>(level) >= threshold;
+}
+
+void log::write(LogLevel level, const std::string& message) {
+  const std::string text = printable(message);
+  if (host_callback != nullptr) return call_host(level, text);
+  // The callback may have just been removed.
+  if (level < level_from_environment()) return;
+  (void)std::fputs(cat("[cuprobe ", level, "] ", text, '\n').c_str(), stderr);
+}
+
+}  // namespace cuprobe

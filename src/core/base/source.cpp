@@ -1,0 +1,100 @@
+#include "core/base/source.hpp"
+
+#include <system_error>
+
+#include <cuprobe/text.hpp>
+
+#include "core/base/text.hpp"
+
+namespace cuprobe {
+
+void fail(ErrorCode code, std::string cause) { throw Failure{code, std::move(cause)}; }
+
+void fail_damaged(std::uint64_t offset, const std::string& cause) {
+  fail(ErrorCode::damaged, cat("damaged at offset ", hex(offset), ": ", cause));
+}
+
+void check_library_count(std::size_t count) {
+  if (count < limits::kNeededLibraries) return;
+  fail(ErrorCode::over_limit, cat("needs over ", limits::kNeededLibraries, " libraries"));
+}
+
+std::string system_message(int error) { return std::generic_category().message(error); }
+
+namespace {
+
+class Slice final : public Source {
+ public:
+  Slice(Source& whole, Range range) : whole_(whole), range_(range) {}
+
+  std::size_t read(std::uint64_t offset, char* out, std::size_t size) override {
+    if (offset >= range_.size) return 0;
+    return whole_.read(range_.offset + offset, out,
+                       std::min<std::uint64_t>(size, range_.size - offset));
+  }
+  std::uint64_t size() override { return range_.size; }
+
+ private:
+  Source& whole_;
+  Range range_;
+};
+
+}  // namespace
+
+std::string_view name_at(std::string_view table, std::uint64_t offset) {
+  const std::string_view rest = clip(table, {offset, limits::kNameBytes});
+  return rest.substr(0, rest.find('\0'));
+}
+
+std::unique_ptr<Source> Source::slice(Range range) { return std::make_unique<Slice>(*this, range); }
+
+std::string Source::read_some(Range range) {
+  // Grows with what arrives, so a size that the file only claims allocates nothing.
+  std::string bytes;
+  while (bytes.size() < range.size && range.fits(UINT64_MAX)) {
+    const std::size_t have = bytes.size();
+    const std::size_t step = std::min(range.size - have, std::max<std::uint64_t>(have, 64 * kKiB));
+    bytes.resize(have + step);
+    bytes.resize(have + read(range.offset + have, &bytes[have], step));
+    if (bytes.size() < have + step) break;
+  }
+  return bytes;
+}
+
+std::string Source::read_all(Range range, const char* what) {
+  if (range.size > limits::kTableBytes && range.fits(size())) {
+    fail(ErrorCode::over_limit, cat(what, " at offset ", hex(range.offset),
+                                    " is over the limit of ", format_bytes(limits::kTableBytes)));
+  }
+  std::string bytes = range.size > limits::kTableBytes ? std::string() : read_some(range);
+  if (bytes.size() < range.size) fail_damaged(range.offset, cat(what, " is cut short"));
+  return bytes;
+}
+
+std::string Source::read_name(std::uint64_t offset, std::size_t longest) {
+  // In short steps, since a stream may have dropped what follows the name.
+  constexpr std::size_t kStep = 128;
+  std::string name;
+  while (name.size() < longest) {
+    const std::string bytes = read_some({offset + name.size(), kStep});
+    const std::string_view part = name_at(bytes, 0);
+    name += part.substr(0, longest - name.size());
+    if (part.size() < kStep) break;
+  }
+  return name;
+}
+
+void fail_if_stopped(const std::atomic<bool>& stop) {
+  if (stop) fail(ErrorCode::unavailable, "the caller stopped the work");
+}
+
+std::size_t StoppableSource::read(std::uint64_t offset, char* out, std::size_t size) {
+  fail_if_stopped(stop_);
+  return source_.read(offset, out, size);
+}
+
+std::size_t BufferSource::read(std::uint64_t offset, char* out, std::size_t size) {
+  return clip(bytes_, {offset, size}).copy(out, size);
+}
+
+}  // namespace cuprobe

@@ -1,0 +1,451 @@
+#include "core/binary/host.hpp"
+
+#include "core/base/text.hpp"
+#include "core/binary/coff.hpp"
+#include "core/binary/read.hpp"
+
+namespace cuprobe {
+
+void find_wrappers(Source& source, Range range, std::vector<Wrapper>& wrappers) {
+  struct Layout {
+    std::uint32_t magic;
+    std::uint32_t version;
+    std::uint64_t pointer;
+  };
+  Window window(source, range.end());
+  std::uint64_t next = range.offset;
+  while (const auto offset = window.find(kWrapperMarker, next)) {
+    next = *offset + kWrapperMarker.size();
+    const std::string_view bytes = window.peek(*offset, sizeof(Layout));
+    if (bytes.size() < sizeof(Layout)) break;
+    const auto wrapper = load<Layout>(bytes);
+    if (wrapper.version != 1 && wrapper.version != 2) continue;
+    wrappers.push_back(
+        {wrapper.version == 2, *offset + offsetof(Layout, pointer), wrapper.pointer, {}});
+    check_counts(wrappers.size(), 0);
+  }
+}
+
+bool roles_depend_on(const std::vector<Wrapper>& wrappers, const FoundCode& found) {
+  return wrappers.size() > found.claimed() ||
+         any(wrappers, [](const Wrapper& wrapper) { return wrapper.is_link; });
+}
+
+Wrapper* with_pointer_at(std::vector<Wrapper>& wrappers, std::optional<std::uint64_t> offset) {
+  const auto is_before = [&](const Wrapper& wrapper) { return wrapper.pointer_offset < offset; };
+  const auto found = std::partition_point(wrappers.begin(), wrappers.end(), is_before);
+  return found != wrappers.end() && found->pointer_offset == offset ? &*found : nullptr;
+}
+
+void settle_roles(const std::vector<Wrapper>& wrappers, FoundCode& found, Binary& binary) {
+  const auto container_of = [&](const Wrapper& wrapper) {
+    return wrapper.container ? found.at(*wrapper.container) : nullptr;
+  };
+  const bool has_link =
+      any(wrappers, [&](const Wrapper& w) { return w.is_link && container_of(w) != nullptr; });
+  for (const Wrapper& wrapper : wrappers) {
+    FoundContainer* target = container_of(wrapper);
+    if (target == nullptr) continue;
+    Role& role = target->container.role;
+    if (wrapper.is_link) {
+      role = Role::linked;
+    } else if (role == Role::loose) {  // No section says what it is, so go by its content.
+      role = has_link && target->looks_relocatable ? Role::relocatable : Role::registered;
+    }
+  }
+  const bool lost_link =
+      any(wrappers, [&](const Wrapper& w) { return w.is_link && container_of(w) == nullptr; });
+  binary.containers = found.take_containers();
+  const auto is_relocatable = [](const Container& c) { return c.role == Role::relocatable; };
+  if (lost_link && any(binary.containers, is_relocatable)) {
+    binary.unknown = "the result of its device link cannot be found";
+  }
+}
+
+namespace {
+
+using namespace std::string_view_literals;
+
+void keep_before(Source& source, Range table, std::uint64_t bytes) {
+  const std::uint64_t before = std::min(table.offset, bytes);
+  source.keep({table.offset - before, before + table.size});
+}
+
+/// Whether `bytes` start within a run of the relocations that lld needs for its wrappers.
+bool has_relative_relocations(std::string_view bytes) {
+  constexpr std::uint64_t kRelativeX86 = 8, kRelativeAarch64 = 1027;
+  constexpr std::size_t kEnough = 4;
+  if (bytes.size() < (kEnough + 1) * sizeof(ElfRelocation)) return false;
+  for (std::size_t start = 0; start < sizeof(ElfRelocation); start += 8) {
+    std::size_t count = 0;
+    for (; count < kEnough; ++count) {
+      const auto info = load<std::uint64_t>(bytes, start + count * sizeof(ElfRelocation));
+      if (info != kRelativeX86 && info != kRelativeAarch64) break;
+    }
+    if (count == kEnough) return true;
+  }
+  return false;
+}
+
+void keep_by_segments(Source& source, const Elf& elf) {
+  Range last;
+  for (const ElfSegment& segment : elf.segments) {
+    if (segment.p_type == kPtDynamic) source.keep(range_of(segment));
+    if (segment.p_type != kPtLoad) continue;
+    if (segment.p_offset >= last.offset) last = range_of(segment);
+    // Without sections, the wrappers are searched for in all writable data.
+    if (elf.header.e_shoff == 0 && (segment.p_flags & kPfW) != 0) source.keep(range_of(segment));
+  }
+  // patchelf moves tables into a new last segment.
+  source.keep({last.offset, std::min(last.size, 4 * kMiB)});
+  // Before that segment, this name would match every cubin that is kept as data.
+  keep_around(source, ".shstrtab", last.offset);
+}
+
+}  // namespace
+
+void keep_elf_tables(Source& source, const ElfHeader& header) {
+  const std::uint64_t count = header.e_shnum != 0 ? header.e_shnum : 256 * kKiB;
+  const Range sections{header.e_shoff, count * sizeof(ElfSection)};
+  keep_around(source, kWrapperMarker);
+  // An object's names, symbols and relocations lie before its section headers.
+  if (header.e_type == kEtRel) return keep_before(source, sections, 20 * kMiB);
+
+  if (header.e_shoff != 0) keep_before(source, sections, kMiB);
+  // lld and Go write the section names far from the headers.
+  keep_around(source, ".bss\0"sv);
+  // The names of needed libraries, among a large library's many megabytes of symbol names.
+  keep_around(source, ".so.");
+  keep_around(source, ".so\0"sv);
+  source.keep_where([](std::uint64_t, std::string_view b) { return has_relative_relocations(b); },
+                    20 * kMiB);
+
+  if (header.e_phoff < 4 * kKiB) return keep_by_segments(source, read_elf(source));
+  // A tool has moved the program headers, and reading them now would drop all that lies between.
+  keep_before(source, {header.e_phoff, 4 * kMiB}, 4 * kMiB);
+  constexpr auto kGnuHashTag = "\xF5\xFE\xFF\x6F\0\0\0\0"sv;  // Shows the dynamic section.
+  keep_around(source, kGnuHashTag);
+}
+
+// ELF executables, shared libraries and objects.
+
+namespace {
+
+constexpr std::string_view kContainerSection = ".nv_fatbin";
+constexpr std::string_view kRelocatableSection = "__nv_relfatbin";
+constexpr std::string_view kOffloadingSection = ".llvm.offloading";
+constexpr std::string_view kWrapperSection = ".nvFatBinSegment";
+
+bool holds_containers(const Elf& elf, const ElfSection& section) {
+  const std::string_view name = elf.name_of(section);
+  return name == kContainerSection || name == kRelocatableSection;
+}
+
+bool is_code_or_table(const Elf& elf, const ElfSection& section) {
+  constexpr std::uint32_t kTables[] = {kShtSymtab, kShtDynsym, kShtStrtab,
+                                       kShtRela,   kShtHash,   kShtGnuHash};
+  if (includes(kTables, section.sh_type)) return true;
+  const std::string_view name = elf.name_of(section);
+  if (section.sh_type == kShtNobits || holds_containers(elf, section)) return false;
+  return (section.sh_flags & kShfExecinstr) != 0 || starts_with(name, ".debug_") ||
+         starts_with(name, ".eh_frame") || name == ".gcc_except_table";
+}
+
+SearchPlan plan_search(const Elf& elf, const ReadContext& context) {
+  SearchPlan plan;
+  plan.threads = context.threads;
+  for (const ElfSection& section : elf.sections) {
+    const Range bytes = range_of(section);
+    if (holds_containers(elf, section)) plan.cuda_sections.push_back(bytes);
+    if (is_worth_leaving_out(bytes, context.options) && is_code_or_table(elf, section)) {
+      plan.left_out.push_back(bytes);
+    }
+  }
+  if (context.cuda_sections_only && !elf.sections.empty()) {
+    plan.left_out = ranges_between(plan.cuda_sections);
+  }
+  return plan;
+}
+
+/// Fills in `elf` too. A file's headers are read first, to spare most of the search. A stream's
+/// can only be read afterwards.
+FoundCode search(Source& source, const ReadContext& context, Elf& elf) {
+  const auto header = source.read_value<ElfHeader>(0, "the ELF header");
+  const bool has_sections = header.e_shoff != 0 && !context.loaded_at;
+  const Depth depth =
+      depth_for(context.options, has_sections ? Depth::sample : Depth::every_container);
+  const auto read_headers = [&] {
+    elf = read_elf(source);
+    if (has_sections) read_sections(source, elf);
+    return plan_search(elf, context);
+  };
+  if (source.can_go_back()) return {source, depth, read_headers()};
+  keep_elf_tables(source, header);
+  FoundCode found(source, depth);
+  found.forget(read_headers().left_out);
+  return found;
+}
+
+void check_extent(Source& source, const Elf& elf) {
+  const std::uint64_t size = source.size();
+  for (const ElfSection& section : elf.sections) {
+    const bool has_bytes = section.sh_type != kShtNobits && section.sh_type != kShtNull;
+    if (has_bytes && section.sh_size != 0 && !range_of(section).fits(size)) {
+      fail_damaged(section.sh_offset, cat("section ", elf.name_of(section), " is cut short"));
+    }
+  }
+  // A debug-only file keeps the program headers of bytes that it no longer has.
+  if (!elf.sections.empty()) return;
+  for (const ElfSegment& segment : elf.segments) {
+    if (segment.p_type == kPtLoad && segment.p_filesz != 0 && !range_of(segment).fits(size)) {
+      fail_damaged(segment.p_offset, "a segment is cut short");
+    }
+  }
+}
+
+std::optional<std::string> hidden_code(const Elf& elf) {
+  const bool has_containers = elf.find_section(kContainerSection) != nullptr ||
+                              elf.find_section(kRelocatableSection) != nullptr;
+  for (const ElfSection& section : elf.sections) {
+    const std::string_view name = elf.name_of(section);
+    if (section.sh_type == kShtNobits && holds_containers(elf, section)) {
+      return "a debug-only file: its device code sections are NOBITS; read the real binary";
+    }
+    if (has_containers) continue;
+    if (name == kOffloadingSection) {
+      return "its device code is in .llvm.offloading until it is linked";
+    }
+    if (starts_with(name, ".gnu.lto_") &&
+        (contains(name, "__fatDeviceText") || contains(name, "__cudaRegister"))) {
+      return "a slim GCC LTO object hides its fatbin until it is linked";
+    }
+  }
+  return std::nullopt;
+}
+
+/// Calls `visit` for each relocation until it returns false, a few at a time: the table can be tens
+/// of megabytes.
+template <class Visit>
+void for_each_relocation(Source& source, Range table, Visit visit) {
+  Window window(source, table.end());
+  constexpr std::uint64_t kBatch = 2048 * sizeof(ElfRelocation);
+  for (std::uint64_t done = 0; done < table.size; done += kBatch) {
+    const auto bytes = window.peek(table.offset + done, kBatch);
+    if (bytes.empty()) fail_damaged(table.offset, "the relocations are cut short");
+    for (std::size_t at = 0; at + sizeof(ElfRelocation) <= bytes.size();
+         at += sizeof(ElfRelocation)) {
+      if (!visit(load<ElfRelocation>(bytes, at))) return;
+    }
+  }
+}
+
+void resolve_in_object(Source& source, const Elf& elf, std::vector<Wrapper>& wrappers) {
+  const auto* section = elf.find_section(kWrapperSection);
+  const auto* table = elf.find_section(cat(".rela", kWrapperSection));
+  if (section == nullptr || table == nullptr || table->sh_link >= elf.sections.size()) return;
+  const std::uint64_t symbols = elf.sections[table->sh_link].sh_offset;
+  for_each_relocation(source, range_of(*table), [&](const ElfRelocation& relocation) {
+    Wrapper* wrapper = with_pointer_at(wrappers, section->sh_offset + relocation.r_offset);
+    if (wrapper == nullptr) return true;
+    const auto symbol = source.read_value<ElfSymbol>(
+        symbols + relocation.symbol() * sizeof(ElfSymbol), "the symbol table");
+    if (symbol.st_shndx >= elf.sections.size()) return true;
+    wrapper->container = elf.sections[symbol.st_shndx].sh_offset + symbol.st_value +
+                         static_cast<std::uint64_t>(relocation.r_addend);
+    return true;
+  });
+}
+
+/// lld leaves the pointers of a PIE or a shared library zero on disk.
+void fill_zero_pointers(Source& source, const Elf& elf, Range relocations, std::uint64_t load_bias,
+                        std::vector<Wrapper>& wrappers) {
+  auto missing = std::count_if(wrappers.begin(), wrappers.end(),
+                               [](const Wrapper& wrapper) { return wrapper.pointer == 0; });
+  if (missing == 0) return;
+  for_each_relocation(source, relocations, [&](const ElfRelocation& relocation) {
+    Wrapper* wrapper = with_pointer_at(wrappers, elf.offset_of(relocation.r_offset));
+    if (wrapper != nullptr && wrapper->pointer == 0) {
+      wrapper->pointer = load_bias + static_cast<std::uint64_t>(relocation.r_addend);
+      --missing;
+    }
+    return missing > 0;
+  });
+}
+
+std::vector<Wrapper> wrappers_of(Source& source, const Elf& elf) {
+  std::vector<Wrapper> wrappers;
+  if (const auto* section = elf.find_section(kWrapperSection)) {
+    if (section->sh_type != kShtNobits) find_wrappers(source, range_of(*section), wrappers);
+  } else if (elf.sections.empty()) {
+    std::uint64_t searched = 0;
+    for (const ElfSegment& segment : elf.segments) {
+      const bool writable = segment.p_type == kPtLoad && (segment.p_flags & kPfW) != 0;
+      if (!writable || segment.p_offset < searched) continue;
+      find_wrappers(source, range_of(segment), wrappers);
+      searched = segment.p_offset + segment.p_filesz;
+    }
+  }
+  return wrappers;
+}
+
+std::uint64_t load_bias_of(const Elf& elf, std::optional<std::uint64_t> loaded_at) {
+  const auto* first = find_first(elf.segments, [](const auto& s) { return s.p_type == kPtLoad; });
+  return loaded_at && first != nullptr ? *loaded_at - (first->p_vaddr - first->p_offset) : 0;
+}
+
+}  // namespace
+
+void read_host_elf(Source& source, const ReadContext& context, Binary& binary) {
+  Elf elf;
+  FoundCode found = search(source, context, elf);
+  if (!context.loaded_at) check_extent(source, elf);
+
+  for (const ElfSection& section : elf.sections) {
+    const std::string_view name = elf.name_of(section);
+    if (section.sh_type == kShtNobits) continue;
+    if (name == kContainerSection) found.claim(range_of(section), Role::registered);
+    if (name == kRelocatableSection) found.claim(range_of(section), Role::relocatable);
+  }
+  if (const Failure* damage = found.damage()) fail(damage->code, damage->cause);
+
+  const std::uint64_t load_bias = load_bias_of(elf, context.loaded_at);
+  const auto* dynamic_section = elf.find_section(".dynamic");
+  const bool debug_only = dynamic_section != nullptr && dynamic_section->sh_type == kShtNobits;
+  Range relocations;
+  if (!debug_only) {
+    const DynamicSection dynamic(source, elf, load_bias);
+    binary.soname = dynamic.soname();
+    binary.needed = dynamic.strings_of({kDtNeeded});
+    if (const auto table = dynamic.offset_of(kDtRela))
+      relocations = {*table, dynamic.value_of(kDtRelasz).value_or(0)};
+  }
+  std::vector<Wrapper> wrappers;
+  if (found.has_containers()) wrappers = wrappers_of(source, elf);
+  const bool needs_relocations = roles_depend_on(wrappers, found);
+  if (binary.format == Format::object) {
+    if (needs_relocations) resolve_in_object(source, elf, wrappers);
+  } else {
+    if (needs_relocations) fill_zero_pointers(source, elf, relocations, load_bias, wrappers);
+    for (Wrapper& wrapper : wrappers)
+      wrapper.container = elf.offset_of(wrapper.pointer - load_bias);
+  }
+  settle_roles(wrappers, found, binary);
+
+  if (const ElfSection* offloading = elf.find_section(kOffloadingSection)) {
+    // The cubins there are input for a linker, not the program's data.
+    remove_where(binary.containers, [&](const Container& container) {
+      return container.role == Role::embedded && range_of(*offloading).holds(container.offset);
+    });
+  }
+  if (auto hidden = hidden_code(elf)) binary.unknown = std::move(hidden);
+}
+
+// Windows executables, DLLs and objects. They have ELF's sections, under names of eight characters.
+
+namespace {
+
+constexpr std::string_view kCoffContainerSection = ".nv_fatb";
+constexpr std::string_view kCoffRelocatableSection = "__nv_rel";
+constexpr std::string_view kCoffWrapperSection = ".nvFatBi";
+
+/// Everything that is read after the search, for a source that cannot go back.
+void keep_the_tables(Source& source, const Coff& coff, bool is_object) {
+  keep_around(source, kWrapperMarker);
+  if (coff.symbols.offset == 0) return;
+  source.keep({coff.symbols.end(), 10 * kMiB});  // Seven digits give a long name's offset.
+  if (!is_object) return;
+  source.keep({coff.symbols.offset, std::min(coff.symbols.size, 16 * kMiB)});
+  // MSVC puts a section's relocations right after it, and GNU tools put them before the symbols.
+  const std::uint64_t before = std::min(coff.symbols.offset, 4 * kMiB);
+  source.keep({coff.symbols.offset - before, before});
+}
+
+SearchPlan plan_search(const Coff& coff, const ReadContext& context) {
+  SearchPlan plan;
+  plan.threads = context.threads;
+  for (const CoffSection& section : coff.sections) {
+    if (section.name == kCoffContainerSection || section.name == kCoffRelocatableSection) {
+      plan.cuda_sections.push_back(section.bytes);
+    }
+    const bool is_code = section.executable && starts_with(section.name, ".text");
+    const bool is_table = section.name == ".pdata" || section.name == ".reloc";
+    if ((is_code || is_table) && is_worth_leaving_out(section.bytes, context.options)) {
+      plan.left_out.push_back(section.bytes);
+    }
+  }
+  return plan;
+}
+
+/// An object can have several such sections.
+std::vector<const CoffSection*> wrapper_sections(const Coff& coff) {
+  std::vector<const CoffSection*> sections;
+  std::uint64_t taken = 0;
+  for (const CoffSection& section : coff.sections) {
+    if (section.name != kCoffWrapperSection || section.bytes.size == 0) continue;
+    if (section.bytes.offset < taken) fail_damaged(section.bytes.offset, "two sections overlap");
+    taken = section.bytes.end();
+    sections.push_back(&section);
+  }
+  return sections;
+}
+
+void resolve_in_object(Source& source, const Coff& coff, std::vector<Wrapper>& wrappers) {
+  for (const CoffSection* section : wrapper_sections(coff)) {
+    // Each relocation fills in a pointer, which bounds the work by the size of the file.
+    if (section->relocations.size > 2 * section->bytes.size) {
+      fail_damaged(section->relocations.offset, "a section has more relocations than pointers");
+    }
+    for (const CoffPointer& pointer : read_pointers(source, coff, *section)) {
+      Wrapper* wrapper = with_pointer_at(wrappers, pointer.offset);
+      if (wrapper != nullptr) wrapper->container = pointer.target + wrapper->pointer;
+    }
+  }
+}
+
+void resolve_in_program(const Coff& coff, std::uint64_t base, std::vector<Wrapper>& wrappers) {
+  // A linker keeps the sections in the order of their addresses.
+  for (Wrapper& wrapper : wrappers) {
+    const std::uint64_t mask = coff.has_32_bit_pointers ? UINT32_MAX : UINT64_MAX;
+    const std::uint64_t address = (wrapper.pointer - base) & mask;
+    const auto starts_before = [&](const CoffSection& s) { return s.address <= address; };
+    auto section = std::partition_point(coff.sections.begin(), coff.sections.end(), starts_before);
+    if (section == coff.sections.begin()) continue;
+    --section;
+    const std::uint64_t within = address - section->address;
+    if (within < section->bytes.size) wrapper.container = section->bytes.offset + within;
+  }
+}
+
+}  // namespace
+
+void read_windows(Source& source, const ReadContext& context, Binary& binary) {
+  const bool is_object = binary.format == Format::object;
+  Coff coff = read_coff(source);
+  keep_the_tables(source, coff, is_object);
+  FoundCode found(source, depth_for(context.options), plan_search(coff, context));
+  const std::uint64_t size = source.size();
+  if (!context.loaded_at) read_long_names(source, coff);
+
+  for (const CoffSection& section : coff.sections) {
+    if (section.bytes.size != 0 && !section.bytes.fits(size)) {
+      fail_damaged(section.bytes.offset, "a section is cut short");
+    }
+    if (section.name == kCoffContainerSection) found.claim(section.bytes, Role::registered);
+    if (section.name == kCoffRelocatableSection) found.claim(section.bytes, Role::relocatable);
+  }
+  if (const Failure* damage = found.damage()) fail(damage->code, damage->cause);
+
+  std::vector<Wrapper> wrappers;
+  for (const CoffSection* section : wrapper_sections(coff)) {
+    find_wrappers(source, section->bytes, wrappers);
+  }
+  if (!is_object) {
+    // In memory, the loader has relocated the pointers.
+    resolve_in_program(coff, context.loaded_at.value_or(coff.image_base), wrappers);
+  } else if (roles_depend_on(wrappers, found)) {
+    resolve_in_object(source, coff, wrappers);
+  }
+  settle_roles(wrappers, found, binary);
+}
+
+}  // namespace cuprobe

@@ -1,0 +1,35 @@
+// From a file's units to its verdict, with the reason in words.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include <cuprobe/units.hpp>
+
+#include "core/compat/remedy.hpp"
+
+namespace cuprobe {
+
+/// What the survey library knows beyond the Platform, and wants said.
+struct Wording {
+  Audience audience = Audience::builder;
+  bool can_use_compat = false;
+  bool gives_jit_cost = false;
+  std::optional<std::string> cache_disabled_by{};
+};
+
+/// The second half of assess(), for units whose choices may have been corrected. It sets
+/// Unit::general, and DetailedAssessment::units are in the order of `units`.
+DetailedAssessment conclude(std::vector<Unit>& units, const Binary& binary,
+                            const Platform& platform, const Policy& policy,
+                            const Wording& wording = {});
+
+void count_outcome(Verdict outcome, UnitCounts& counts);
+
+/// The size of the PTX that the driver compiles for a unit.
+std::uint64_t jit_ptx_bytes(const Unit& unit);
+
+/// "up to 12 MiB of PTX to compile", and whether the driver will remember the result.
+std::string jit_cost(std::uint64_t ptx_bytes, const std::optional<std::string>& cache_disabled_by);
+
+}  // namespace cuprobe

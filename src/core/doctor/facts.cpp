@@ -1,0 +1,316 @@
+#include "core/doctor/facts.hpp"
+
+#include <charconv>
+#include <set>
+
+#include <cuprobe/summary.hpp>
+
+#include "core/base/paths.hpp"
+#include "core/base/text.hpp"
+#include "core/driver/isolated.hpp"
+#include "core/driver/probe.hpp"
+#include "core/ldso/dependencies.hpp"
+#include "core/nvidia/releases.hpp"
+
+namespace cuprobe {
+namespace {
+
+std::string file_text(const std::string& path) {
+  return std::string(trim(read_text_file(path).value_or("")));
+}
+
+/// Reads "0x2330".
+std::optional<unsigned> hex_number(std::string_view text) {
+  unsigned number = 0;
+  if (!consume(text, "0x")) return std::nullopt;
+  const auto result = std::from_chars(text.data(), text.data() + text.size(), number, 16);
+  if (result.ec != std::errc()) return std::nullopt;
+  return number;
+}
+
+/// The entries of a folder that are called `stem` and a number.
+std::vector<std::string> numbered_entries(const std::string& folder, std::string_view stem) {
+  std::vector<std::string> paths;
+  for (const std::string& name : list_folder(folder)) {
+    std::string_view number = name;
+    if (consume(number, stem) && parse_number(number)) paths.push_back(cat(folder, '/', name));
+  }
+  return paths;
+}
+
+std::optional<std::vector<PciCard>> pci_cards(const std::string& root) {
+  const std::string bus = root + "/sys/bus/pci/devices/";
+  if (!real_path(bus)) return std::nullopt;
+  std::vector<PciCard> cards;
+  for (const std::string& address : list_folder(bus)) {
+    // NVIDIA's bridges and audio functions have its vendor number too.
+    const std::string kind = file_text(bus + address + "/class");
+    if (file_text(bus + address + "/vendor") != "0x10de" ||
+        !(kind.empty() || starts_with(kind, "0x03"))) {
+      continue;
+    }
+    PciCard& card =
+        cards.emplace_back(PciCard{address, hex_number(file_text(bus + address + "/device")), {}});
+    if (const auto driver = link_target(bus + address + "/driver")) {
+      card.bound_driver = file_name(*driver);
+    }
+  }
+  return cards;
+}
+
+std::optional<std::string> module_release(const std::string& root) {
+  if (std::string release = file_text(root + "/sys/module/nvidia/version"); !release.empty()) {
+    return release;
+  }
+  // "NVRM version: NVIDIA UNIX Open Kernel Module for x86_64  580.178.04  Release Build ..."
+  const std::string banner = file_text(root + "/proc/driver/nvidia/version");
+  for (const std::string_view word : split(split(banner, '\n')[0], ' ')) {
+    if (std::string_view rest = word; consume_number(rest) && starts_with(rest, ".")) {
+      return std::string(word);
+    }
+  }
+  return std::nullopt;
+}
+
+std::optional<bool> module_is_open(const std::string& root) {
+  const std::string banner = file_text(root + "/proc/driver/nvidia/version");
+  if (!contains(banner, "Kernel Module")) return std::nullopt;
+  return contains(banner, "Open Kernel Module");
+}
+
+MigListing mig_listing(const std::string& root) {
+  MigListing listing;
+  for (const std::string& gpu :
+       numbered_entries(root + "/proc/driver/nvidia/capabilities", "gpu")) {
+    ++listing.gpus;
+    for (const std::string& instance : numbered_entries(gpu + "/mig", "gi")) {
+      ++listing.gpu_instances;
+      listing.compute_instances += numbered_entries(instance, "ci").size();
+    }
+  }
+  return listing;
+}
+
+std::optional<std::string> container_sign(const std::string& root) {
+  for (const char* marker :
+       {"/.dockerenv", "/run/.containerenv", "/.singularity.d", "/var/run/secrets/kubernetes.io"}) {
+    if (real_path(root + marker)) return cat(marker, " exists");
+  }
+  const std::string groups = file_text(root + "/proc/1/cgroup");
+  for (const char* name : {"docker", "kubepods", "containerd", "lxc"}) {
+    if (contains(groups, name)) return cat("/proc/1/cgroup names ", name);
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+GpuSystem read_gpu_system(const std::string& root) {
+  GpuSystem system;
+  if (!kIsLinux) return system;
+  system.pci_cards = pci_cards(root);
+  system.module_release = module_release(root);
+  system.module_loaded = system.module_release || real_path(root + "/sys/module/nvidia");
+  system.module_is_open = module_is_open(root);
+  system.module_cards = list_folder(root + "/proc/driver/nvidia/gpus").size();
+  system.mig = mig_listing(root);
+  system.container_sign = container_sign(root);
+  system.has_wsl_node = real_path(root + "/dev/dxg").has_value();
+  system.wsl = system.has_wsl_node ||
+               contains(lower(file_text(root + "/proc/sys/kernel/osrelease")), "microsoft");
+  system.jetson = real_path(root + "/etc/nv_tegra_release") || real_path(root + "/dev/nvmap");
+  for (const char* node : {"/dev/nvidiactl", "/dev/nvidia-uvm"}) {
+    system.control_nodes[node] = read_write_access(root + node);
+  }
+  for (const std::string& path : numbered_entries(root + "/dev", "nvidia")) {
+    system.card_nodes[path.substr(root.size())] = read_write_access(path);
+  }
+  return system;
+}
+
+namespace {
+
+std::string route_to(const Copy& copy) {
+  if (copy.source == DriverSource::explicit_path) return "through CUPROBE_LIBCUDA or an option";
+  if (copy.via && !copy.via_of.empty()) return cat("through the ", *copy.via, " of ", copy.via_of);
+  if (copy.via) return cat("through ", *copy.via);
+  if (copy.source == DriverSource::loader) return "through an rpath or LD_PRELOAD";
+  return "not on the loader's path";
+}
+
+}  // namespace
+
+void add_copy(Copy copy, std::vector<Copy>& copies) {
+  const auto is_same = [&](const Copy& other) {
+    return other.file.real_path == copy.file.real_path;
+  };
+  if (!any(copies, is_same)) copies.push_back(std::move(copy));
+}
+
+std::vector<Copy> copies_of(const std::vector<Candidate>& candidates) {
+  std::vector<Copy> copies;
+  for (const Candidate& candidate : candidates) {
+    add_copy({examine_libcuda(candidate.path), candidate.via}, copies);
+  }
+  return copies;
+}
+
+std::string to_string(const Copy& copy) {
+  const LibcudaFile& file = copy.file;
+  return cat(file.path, " (", file.kind, file.release ? ", " + *file.release : "", ", ",
+             route_to(copy), ')');
+}
+
+// What a program and its libraries hold.
+
+namespace {
+
+using Kind = LibcudaFile::Kind;
+
+void check_file(const std::string& path, const Machine& machine, ProgramFacts& facts) {
+  const auto binary = inspect_file(path);
+  if (!binary) return facts.errors.push_back(binary.error());
+  for (const std::string& compiler : summarize(*binary).runtime_compilers) {
+    insert_sorted(facts.runtime_compilers, compiler);
+  }
+  if (!has_device_code(*binary) || starts_with(file_name(path), "libcuda.so")) return;
+  std::set<Capability> checked;
+  for (const Device& device : machine.devices) {
+    const auto platform = platform_of(device, machine.driver);
+    if (!platform || !checked.insert(platform->gpu).second) continue;
+    facts.checks.push_back({path, device.name, assess(*binary, *platform)});
+  }
+}
+
+}  // namespace
+
+std::optional<Copy> own_libcuda(const std::string& path,
+                                const std::vector<Dependency>& dependencies,
+                                const SystemSearch& search) {
+  // The runtime opens libcuda itself, so the search path counts even where nothing names libcuda.
+  const auto* needed =
+      find_first(dependencies, [](const Dependency& d) { return d.name == kLibcuda; });
+  const std::string& asker = needed != nullptr ? needed->needed_by : path;
+  const std::vector<Candidate> found = libcuda_for(asker, search);
+  if (found.empty() || (found[0].via != Via::rpath && found[0].via != Via::runpath))
+    return std::nullopt;
+  return Copy{examine_libcuda(found[0].path), found[0].via, asker};
+}
+
+ProgramFacts gather_program(const std::string& path, const Machine& machine,
+                            const SystemSearch& search) {
+  ProgramFacts facts;
+  facts.path = path;
+  check_file(path, machine, facts);
+  if (!facts.errors.empty()) return facts;
+  const auto dependencies = find_dependencies(path);
+  if (!dependencies) {
+    facts.errors.push_back(dependencies.error());
+    return facts;
+  }
+  for (const Dependency& dependency : *dependencies) {
+    if (dependency.path) {
+      check_file(*dependency.path, machine, facts);
+    } else {
+      facts.missing_libraries.push_back(dependency);
+    }
+  }
+  facts.own_libcuda = own_libcuda(path, *dependencies, search);
+  return facts;
+}
+
+namespace {
+
+using Kind = LibcudaFile::Kind;
+
+/// The loader passes over a library for another processor.
+std::optional<Copy> first_loadable(const std::vector<Copy>& copies) {
+  const Copy* first =
+      find_first(copies, [](const Copy& copy) { return copy.file.kind != Kind::other_processor; });
+  if (first == nullptr) return std::nullopt;
+  return *first;
+}
+
+LibraryFacts gather_library(const Driver& driver, const SystemSearch& search,
+                            const std::string& root) {
+  LibraryFacts facts;
+  if (!kIsLinux) {
+    // Only on Linux can there be several copies, or a PTX compiler that is installed apart.
+    if (driver.path)
+      facts.used = Copy{examine_libcuda(*driver.path), std::nullopt, "", driver.source};
+    facts.has_jit_compiler = true;
+    return facts;
+  }
+  facts.unversioned = first_loadable(copies_of(search.candidates("libcuda.so")));
+  facts.others = copies_of(search.candidates(kLibcuda));
+  for (const std::string& path : libcuda_in_known_places(root)) {
+    add_copy({examine_libcuda(path), std::nullopt}, facts.others);
+  }
+  if (driver.path) {
+    Copy used{examine_libcuda(*driver.path), std::nullopt, "", driver.source};
+    const auto is_used = [&](const Copy& copy) {
+      return copy.file.real_path == used.file.real_path;
+    };
+    if (const Copy* listed = find_first(facts.others, is_used)) used.via = listed->via;
+    if (driver.state == DriverState::stub) used.file.kind = Kind::stub;
+    remove_where(facts.others, is_used);
+
+    const std::string compiler = "libnvidia-ptxjitcompiler.so.1";
+    facts.has_jit_compiler = real_path(path_beside(used.file.path, compiler)) ||
+                             real_path(path_beside(used.file.real_path, compiler)) ||
+                             !search.candidates(compiler).empty();
+    facts.used = std::move(used);
+  }
+  // A driver package installs a 32-bit copy too, which the cache keeps apart.
+  remove_where(facts.others, [](const Copy& copy) {
+    return copy.file.kind == Kind::other_processor && copy.via != Via::library_path;
+  });
+  return facts;
+}
+
+/// The driver creates the folder, so what counts is the nearest part of its path that exists.
+bool is_writable_folder(std::string path) {
+  while (read_write_access(path) == Access::missing && folder_of(path) != path) {
+    path = folder_of(path);
+  }
+  return read_write_access(path + "/.") == Access::allowed;
+}
+
+EnvironmentFacts gather_environment(const Driver& driver, const ProbeOptions& options) {
+  EnvironmentFacts facts;
+  for (const char* name :
+       {"CUDA_VISIBLE_DEVICES", "CUDA_DEVICE_ORDER", "CUDA_CACHE_DISABLE", "CUDA_CACHE_MAXSIZE"}) {
+    if (auto value = environment_variable(name)) facts.variables[name] = std::move(*value);
+  }
+  facts.jit = jit_settings_from_environment();
+  facts.cache_disabled_by = jit_cache_disabled_by();
+  facts.in_slurm_job = environment_variable("SLURM_JOB_ID").has_value();
+  const std::string cache =
+      environment_variable("CUDA_CACHE_PATH")
+          .value_or(environment_variable("HOME").value_or("") + "/.nv/ComputeCache");
+  if (kIsLinux && !is_writable_folder(cache)) facts.unwritable_cache = cache;
+  const bool may_be_masked =
+      driver.state == DriverState::no_devices || driver.cuda_error == status::INVALID_DEVICE;
+  if (may_be_masked && facts.variables.count("CUDA_VISIBLE_DEVICES") != 0) {
+    facts.unmasked =
+        probe_isolated_without({"CUDA_VISIBLE_DEVICES", "CUDA_DEVICE_ORDER"}, options).devices;
+  }
+  return facts;
+}
+
+}  // namespace
+
+Facts gather_facts(const DoctorOptions& options, const ProbeOptions& probe_options) {
+  Facts facts;
+  facts.machine = probe_isolated(probe_options);
+  // After the probe, because cuInit creates the device nodes that it can.
+  facts.system = read_gpu_system(options.root);
+  const SystemSearch search(options.root);
+  facts.library = gather_library(facts.machine.driver, search, options.root);
+  facts.environment = gather_environment(facts.machine.driver, probe_options);
+  if (!options.program.empty())
+    facts.program = gather_program(options.program, facts.machine, search);
+  return facts;
+}
+
+}  // namespace cuprobe

@@ -1,0 +1,121 @@
+#pragma once
+
+#include <cstddef>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <cuprobe/doctor.hpp>
+#include <cuprobe/inspect.hpp>
+#include <cuprobe/machine.hpp>
+#include <cuprobe/verdict.hpp>
+
+#include "core/driver/libcuda.hpp"
+#include "core/ldso/search.hpp"
+#include "core/os/files.hpp"
+
+namespace cuprobe {
+
+// What Linux shows of NVIDIA's hardware and kernel module, in /proc, /sys and /dev.
+
+/// An NVIDIA display or compute controller on the PCI bus.
+struct PciCard {
+  std::string address;
+  std::optional<unsigned> device_id;
+  std::optional<std::string> bound_driver;
+};
+
+/// What the kernel module lists under /proc/driver/nvidia/capabilities. It lists every GPU there,
+/// whether or not it is in MIG mode.
+struct MigListing {
+  std::size_t gpus = 0;
+  std::size_t gpu_instances = 0;
+  std::size_t compute_instances = 0;
+};
+
+struct GpuSystem {
+  std::optional<std::vector<PciCard>> pci_cards;  ///< Empty where the bus cannot be seen.
+  bool module_loaded = false;
+  std::optional<std::string> module_release;  ///< "580.178.04".
+  std::optional<bool> module_is_open;         ///< The open kernel module, or the proprietary one.
+  std::size_t module_cards = 0;
+  MigListing mig;
+  std::optional<std::string> container_sign;  ///< What shows that this is a container.
+  bool wsl = false;
+  bool has_wsl_node = false;  ///< /dev/dxg, through which WSL reaches the GPU.
+  bool jetson = false;
+  std::map<std::string, Access> control_nodes;  ///< Those that CUDA needs, even if missing.
+  std::map<std::string, Access> card_nodes;     ///< Each /dev/nvidiaN that exists.
+};
+
+/// Reads below `root`. Other systems show nothing.
+GpuSystem read_gpu_system(const std::string& root);
+
+/// One libcuda, and what leads the loader to it.
+struct Copy {
+  LibcudaFile file;
+  std::optional<Via> via;                ///< Empty where our search does not lead there.
+  std::string via_of{};                  ///< The file whose rpath that is.
+  std::optional<DriverSource> source{};  ///< For the copy that the probe loaded.
+};
+
+/// Adds it, unless another path to the same file is there.
+void add_copy(Copy copy, std::vector<Copy>& copies);
+/// Examines each file once, however many paths lead to it.
+std::vector<Copy> copies_of(const std::vector<Candidate>& candidates);
+/// "/usr/lib/libcuda.so.1 (a driver, 580.95.05, through ld.so.cache)".
+std::string to_string(const Copy& copy);
+
+struct ProgramFacts {
+  struct Check {
+    std::string path;
+    std::string gpu;
+    Assessment assessment;
+  };
+  std::string path;
+  std::optional<Copy> own_libcuda;  ///< Where its own search path or a library's finds one first.
+  std::vector<Dependency> missing_libraries;
+  std::vector<std::string> runtime_compilers;
+  std::vector<Check> checks;
+  std::vector<Error> errors;
+};
+
+/// The libcuda that the search path of a program, or of one of its libraries, puts first.
+std::optional<Copy> own_libcuda(const std::string& path,
+                                const std::vector<Dependency>& dependencies,
+                                const SystemSearch& search);
+
+ProgramFacts gather_program(const std::string& path, const Machine& machine,
+                            const SystemSearch& search);
+
+// Everything that a diagnosis rests on. Gathering reads the machine; the rules read only this.
+
+struct LibraryFacts {
+  std::optional<Copy> used;
+  std::vector<Copy> others;         ///< In the loader's order.
+  std::optional<Copy> unversioned;  ///< What a program gets that asks for plain libcuda.so.
+  bool has_jit_compiler = false;
+};
+
+struct EnvironmentFacts {
+  std::map<std::string, std::string> variables;  ///< Those of CUDA's that are set.
+  JitSettings jit;
+  std::optional<std::string> cache_disabled_by;
+  bool in_slurm_job = false;
+  std::optional<std::string> unwritable_cache;
+  /// The GPUs that show once the variables that choose among them are unset, where that was tried.
+  std::vector<Device> unmasked;
+};
+
+struct Facts {
+  Machine machine;
+  GpuSystem system;
+  LibraryFacts library;
+  EnvironmentFacts environment;
+  ProgramFacts program;
+};
+
+Facts gather_facts(const DoctorOptions& options, const ProbeOptions& probe_options);
+
+}  // namespace cuprobe

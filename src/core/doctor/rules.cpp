@@ -1,0 +1,257 @@
+#include "core/doctor/rules.hpp"
+
+#include "core/base/paths.hpp"
+#include "core/base/text.hpp"
+#include "core/nvidia/releases.hpp"
+
+namespace cuprobe {
+
+// A program and its libraries.
+
+std::string fix_sentence(const std::optional<Fix>& fix) {
+  if (!fix) return "Run `cuprobe check` on it, which opens packages and can ask the driver itself.";
+  return cat("To mend it, ", fix->text, fix->add ? ": " + fix->add->nvcc : ".");
+}
+
+Finding missing_libraries_finding(const std::vector<Dependency>& missing) {
+  std::vector<std::string> names;
+  names.reserve(missing.size());
+  for (const Dependency& each : missing) {
+    names.push_back(cat(each.name, " (needed by ", each.needed_by, ')'));
+  }
+  return {"program_library_missing", Severity::error,
+          "The loader will not find every library that the program needs.",
+          "not found: " + join(names), "Install them, or add their folder to LD_LIBRARY_PATH."};
+}
+
+namespace {
+
+/// Empty where the code passes without a JIT.
+std::optional<Finding> code_finding(const ProgramFacts::Check& check) {
+  const Assessment& result = check.assessment;
+  const auto finding = [&](const char* id, Severity severity, const char* what) {
+    return Finding{id, severity, cat(check.path, what, check.gpu, '.'), result.reason,
+                   fix_sentence(result.fix)};
+  };
+  if (result.undecided)
+    return finding("program_unknown", Severity::warning, " may not run on the ");
+  if (!result.passed) {
+    return finding("program_fails", Severity::error, " has code that will not load on the ");
+  }
+  if (concern_of(result) != Concern::jit) return std::nullopt;
+  return finding("program_needs_jit", Severity::warning, " needs a PTX JIT on the ");
+}
+
+std::optional<Finding> own_libcuda_finding(const Copy& own,
+                                           const std::optional<std::string>& used) {
+  const std::string fix = cat("Link it without ", folder_of(own.file.path),
+                              " in its rpath, or take that out with patchelf.");
+  if (own.file.kind == LibcudaFile::Kind::stub) {
+    return Finding{"program_loads_stub", Severity::error,
+                   "The program's rpath leads to the toolkit's stub, so it gets error 34.",
+                   to_string(own), fix};
+  }
+  if (used == own.file.real_path) return std::nullopt;
+  return Finding{"program_loads_other_libcuda", Severity::warning,
+                 "The program's rpath leads to another libcuda than the one examined here.",
+                 to_string(own), fix};
+}
+
+}  // namespace
+
+void check_program(const ProgramFacts& program, const std::optional<std::string>& driver_path,
+                   Findings& findings) {
+  const auto add = [&](std::optional<Finding> finding) {
+    if (finding) findings.push_back(std::move(*finding));
+  };
+  if (program.own_libcuda) add(own_libcuda_finding(*program.own_libcuda, driver_path));
+  if (!program.missing_libraries.empty()) add(missing_libraries_finding(program.missing_libraries));
+  for (const ProgramFacts::Check& check : program.checks) add(code_finding(check));
+  if (!program.runtime_compilers.empty()) {
+    findings.push_back({"program_compiles_at_run_time", Severity::note,
+                        "The program can compile kernels at run time, and no file shows those.",
+                        "it needs " + join(program.runtime_compilers, " and "),
+                        "Check that the compiler's version knows these GPUs."});
+  }
+}
+
+// What the driver itself answered.
+
+namespace {
+
+template <class Key>
+struct Advice {
+  Key key;
+  const char* id;
+  const char* cause;
+  const char* fix;
+  const char* fix_elsewhere =
+      "Restart the machine. If that does not help, install NVIDIA's driver again.";
+};
+
+constexpr Advice<int> kByCode[] = {
+    {status::DEVICE_NOT_LICENSED, "vgpu_not_licensed", "This virtual GPU has no licence.",
+     "Check the licence with `nvidia-smi -q`, and that the nvidia-gridd service has a client token "
+     "and reaches the licence server."},
+    {status::INSUFFICIENT_LOADER_VERSION, "loader_too_old",
+     "The driver's loader is too old for the format of a fatbinary.",
+     "Update the driver, or build with an older toolkit."},
+    {status::FABRIC_NOT_READY, "fabric_not_ready",
+     "The fabric manager did not set up the GPU fabric in time.",
+     "Try again later, or raise CUDA_FABRIC_INIT_TIMEOUT_MS. If it lasts, check the "
+     "nvidia-fabricmanager service, and Fabric in `nvidia-smi -q`."},
+    {status::SYSTEM_NOT_READY, "fabric_not_ready",
+     "The system is not ready. With NVSwitch, the fabric manager is the likely cause.",
+     "Start the nvidia-fabricmanager service of the same release as the driver."},
+    {status::SYSTEM_DRIVER_MISMATCH, "driver_mismatch",
+     "libcuda and the kernel module are of different releases.",
+     "After a driver upgrade, reboot. In a container, remove its own libcuda so that the host's is "
+     "used."},
+    {status::COMPAT_NOT_SUPPORTED_ON_DEVICE, "compat_unsupported_gpu",
+     "A forward-compatibility libcuda is in use, on a GPU that it does not cover, such as a "
+     "GeForce.",
+     "After a driver upgrade, reboot. Otherwise take the compat folder off the loader's path, and "
+     "update the host's driver if the code needs it."},
+    {status::MPS_CONNECTION_FAILED, "mps_unreachable", "The MPS server cannot be reached.",
+     "Start nvidia-cuda-mps-control and check CUDA_MPS_PIPE_DIRECTORY, or stop using MPS."},
+    {status::MPS_RPC_FAILURE, "mps_call_failed", "A call to the MPS server failed.",
+     "Read server.log in CUDA_MPS_LOG_DIRECTORY (/var/log/nvidia-mps), and restart MPS."},
+    {status::MPS_SERVER_NOT_READY, "mps_not_ready",
+     "The MPS server takes no new clients, probably because it is starting or recovering.",
+     "Wait, and try again. If it lasts, read server.log in CUDA_MPS_LOG_DIRECTORY."},
+    {status::MPS_MAX_CLIENTS_REACHED, "mps_full", "The MPS server has no room for another client.",
+     "Run fewer processes on this GPU at once."},
+    {status::MPS_MAX_CONNECTIONS_REACHED, "mps_full",
+     "The MPS clients have used up the GPU's connections.",
+     "Run fewer processes on this GPU at once, or lower CUDA_DEVICE_MAX_CONNECTIONS."},
+    {status::UNKNOWN, "driver_unknown_error",
+     "The driver failed without a cause. Often nvidia-uvm is out of reach, or stale after a "
+     "suspend.",
+     "Check /dev/nvidia-uvm, then `sudo rmmod nvidia_uvm && sudo modprobe nvidia_uvm`, or reboot."},
+};
+
+constexpr Advice<DriverState> kByState[] = {
+    {DriverState::not_installed, "no_libcuda", "No libcuda was found.",
+     "Install NVIDIA's driver; the CUDA toolkit alone does not bring it.",
+     "Install NVIDIA's driver; the CUDA toolkit alone does not bring it."},
+    {DriverState::no_devices, "no_devices", "The driver sees no GPU.",
+     "Compare with `nvidia-smi -L`, and look for NVRM lines in `dmesg`.",
+     "Compare with `nvidia-smi -L`, and look for an error on the GPU in Device Manager."},
+    {DriverState::init_failed, "init_failed", "The driver did not start.",
+     "Look for NVRM lines in `dmesg`."},
+    {DriverState::timed_out, "driver_hang", "The driver did not answer in time.",
+     "Try a longer timeout. If it still hangs, look for Xid lines in `dmesg`, and reboot."},
+    {DriverState::crashed, "driver_crash", "The driver crashed the process that asked it.",
+     "Reinstall the driver, and check that all of its libraries are of one release."},
+};
+
+std::string evidence_of(const Facts& facts) {
+  const Driver& driver = facts.machine.driver;
+  const auto& module = facts.system.module_release;
+  return cat(
+      driver.cuda_error ? "the driver gave " + status_name(*driver.cuda_error) : driver.reason,
+      facts.library.used ? cat("; libcuda is ", *facts.library.used) : "",
+      module ? "; the kernel module is " + *module : "");
+}
+
+void check_compute_modes(const std::vector<Device>& devices, Findings& findings) {
+  std::vector<int> prohibited;
+  for (const Device& device : devices) {
+    if (device.compute_mode == ComputeMode::prohibited) prohibited.push_back(device.index);
+  }
+  if (prohibited.empty()) return;
+  const bool all = prohibited.size() == devices.size();
+  findings.push_back(
+      {"compute_prohibited", all ? Severity::error : Severity::warning,
+       all ? "Every GPU is set to refuse compute work." : "A GPU is set to refuse compute work.",
+       "the compute mode is prohibited on device " + join(prohibited),
+       "Run `sudo nvidia-smi --compute-mode=DEFAULT`."});
+}
+
+}  // namespace
+
+void check_driver(const Facts& facts, Findings& findings) {
+  const Driver& driver = facts.machine.driver;
+  const auto add = [&](const auto& row) {
+    findings.push_back({row.id, Severity::error, row.cause, evidence_of(facts),
+                        kIsLinux ? row.fix : row.fix_elsewhere});
+  };
+  const auto* by_code =
+      find_first(kByCode, [&](const auto& r) { return r.key == driver.cuda_error; });
+  const auto* by_state = find_first(kByState, [&](const auto& r) { return r.key == driver.state; });
+  const bool gave_no_answer =
+      driver.state == DriverState::timed_out || driver.state == DriverState::crashed;
+  if (by_code != nullptr) {
+    // Its advice is a guess, which a known cause replaces.
+    if (by_code->key != status::UNKNOWN || !has_error(findings)) add(*by_code);
+  } else if (by_state != nullptr && (!has_error(findings) || gave_no_answer)) {
+    add(*by_state);
+  }
+  check_compute_modes(facts.machine.devices, findings);
+}
+
+namespace {
+
+/// Also hides a prefix of a UUID, which is all that CUDA_VISIBLE_DEVICES needs.
+void hide_uuids_in(std::string& text) {
+  constexpr std::string_view kHidden = "(hidden)";
+  for (const std::string_view prefix : {"gpu-", "mig-"}) {
+    for (auto at = lower(text).find(prefix); at != std::string::npos;
+         at = lower(text).find(prefix, at)) {
+      at += prefix.size();
+      const std::size_t end =
+          std::min(text.find_first_not_of("0123456789abcdefABCDEF-", at), text.size());
+      const bool is_a_word = end < text.size() && is_letter(text[end]);
+      if (end > at && !is_a_word) text.replace(at, end - at, kHidden);
+    }
+  }
+}
+
+}  // namespace
+
+const char* to_string(Severity severity) { return name_of(severity, "error", "warning", "note"); }
+
+bool has_error(const Findings& findings) {
+  return any(findings, [](const Finding& finding) { return finding.severity == Severity::error; });
+}
+
+void sort_worst_first(Findings& findings) {
+  std::stable_sort(findings.begin(), findings.end(),
+                   [](const Finding& a, const Finding& b) { return a.severity < b.severity; });
+}
+
+void hide_uuids(Diagnosis& diagnosis) {
+  for (Device& device : diagnosis.machine.devices) device.uuid.reset();
+  for (Finding& finding : diagnosis.findings) {
+    for (std::string* text : {&finding.cause, &finding.evidence, &finding.fix})
+      hide_uuids_in(*text);
+  }
+}
+
+Diagnosis diagnose_from(const Facts& facts) {
+  Diagnosis diagnosis{facts.machine, {}, false, facts.program.errors};
+  for (const auto check : {check_library, check_environment, check_system, check_driver}) {
+    check(facts, diagnosis.findings);
+  }
+  const auto& used = facts.library.used;
+  check_program(facts.program, used ? std::optional(used->file.real_path) : std::nullopt,
+                diagnosis.findings);
+  sort_worst_first(diagnosis.findings);
+  diagnosis.usable = is_ready(facts) && any(facts.machine.devices, [](const Device& device) {
+                       return device.compute_mode != ComputeMode::prohibited;
+                     });
+  return diagnosis;
+}
+
+Diagnosis diagnose(const DoctorOptions& options, const ProbeOptions& probe_options) {
+  Diagnosis diagnosis = diagnose_from(gather_facts(options, probe_options));
+  if (!kIsLinux) {
+    diagnosis.errors.push_back({ErrorCode::unavailable, "",
+                                "only the driver's answers were checked: the checks of the kernel "
+                                "module, the devices and the library search need Linux"});
+  }
+  if (options.hide_uuids) hide_uuids(diagnosis);
+  return diagnosis;
+}
+
+}  // namespace cuprobe

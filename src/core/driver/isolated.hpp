@@ -1,0 +1,43 @@
+#pragma once
+
+#include <vector>
+
+#include <cuprobe/probe.hpp>
+
+#include "core/driver/libcuda.hpp"
+#include "core/os/child.hpp"
+
+namespace cuprobe {
+
+/// Longer timeouts are cut to this.
+constexpr std::chrono::hours kLongestTimeout{24};
+
+/// A child process in which to load libcuda. Each call of the Api that it gives is made there, so
+/// the code that probes in this process probes in isolation too. It must outlive that Api.
+class IsolatedDriver final : public DriverProcess {
+ public:
+  IsolatedDriver(const std::vector<Setting>& settings, std::chrono::milliseconds timeout);
+
+  OpenedLibrary open(const std::string& name) override;
+  Api resolve(void* library) override;
+
+  /// The argument that hands `image` to the next call. A bare pointer would lack its size.
+  const void* lend(std::string_view image);
+
+  /// Once there is one, every call fails, and what the calls gave means nothing.
+  const std::optional<Loss>& loss() const { return loss_; }
+
+ private:
+  bool exchange(Message& message, std::string_view payload);
+  template <class... Parameters>
+  std::function<int(Parameters...)> find(void* library, const char* symbol, Call call);
+
+  std::unique_ptr<Child> child_;
+  std::string_view lent_;
+  std::optional<Loss> loss_;
+};
+
+/// probe_isolated(), with `unset` removed from the child's environment.
+Machine probe_isolated_without(const std::vector<const char*>& unset, const ProbeOptions& options);
+
+}  // namespace cuprobe

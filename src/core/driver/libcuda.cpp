@@ -1,0 +1,374 @@
+#include "core/driver/libcuda.hpp"
+
+#include <atomic>
+
+#include <cuprobe/probe.hpp>
+
+#include "core/base/log.hpp"
+#include "core/base/text.hpp"
+#include "core/binary/elf.hpp"
+#include "core/ldso/dependencies.hpp"
+#include "core/ldso/search.hpp"
+#include "core/os/files.hpp"
+#include "core/os/process.hpp"
+
+namespace cuprobe {
+namespace {
+
+using Kind = LibcudaFile::Kind;
+
+constexpr std::uint16_t kOwnMachine = kProcessor == "aarch64" ? kEmAarch64 : kEmX86_64;
+
+Kind read_kind(LibcudaFile& libcuda) {
+  FileSource file(libcuda.path);
+  if (file.size() == 0) return Kind::empty;
+  const std::string head = file.read_some({0, kEiNident});
+  if (!starts_with(head, kElfMagic)) return Kind::broken;
+  if (!is_elf64(head)) return Kind::other_processor;
+  Elf elf = read_elf(file);
+  if (elf.header.e_machine != kOwnMachine) return Kind::other_processor;
+  read_sections(file, elf);
+  // The note does not make it a compat library: the ordinary driver of release 580 has it too.
+  if (const auto* note = elf.find_section(".note.cuda.fwd_compatibility")) {
+    const Range start{note->sh_offset, std::min(note->sh_size, 64 * kKiB)};
+    libcuda.compat_branches = accepted_branches(file.read_some(start));
+  }
+  const std::string folder = folder_of(libcuda.real_path);
+  if (file_name(folder) == "stubs") return Kind::stub;
+  if (starts_with(file_name(folder), "compat") || ends_with(folder, "/compat/lib.real")) {
+    return Kind::compat;
+  }
+  // A driver has tens of megabytes. The stub keeps its source's name, or a warning.
+  const std::string small = file.size() < kMiB ? file.read_some({0, kMiB}) : "";
+  const bool is_stub = contains(small, {"\0stub.c\0", 8}) ||
+                       contains(small, "You should always run with libcuda.so");
+  return is_stub ? Kind::stub : Kind::driver;
+}
+
+}  // namespace
+
+std::vector<int> accepted_branches(const std::string& note) {
+  const std::string text = lower(note);
+  std::string_view list = clip(text, {text.find("\"driver\""), text.size()});
+  list = clip(list, {list.find('['), list.size()});
+  list = list.substr(0, list.find(']'));
+  std::vector<int> branches;
+  while (!list.empty()) {
+    if (const auto branch = consume_number(list)) {
+      branches.push_back(*branch);
+    } else {
+      list.remove_prefix(1);
+    }
+  }
+  return branches;
+}
+
+LibcudaFile examine_libcuda(const std::string& path) {
+  LibcudaFile libcuda;
+  libcuda.path = path;
+  libcuda.real_path = real_path(path).value_or(path);
+  std::string_view name = file_name(libcuda.real_path);
+  if (consume(name, "libcuda.so.")) {
+    std::string_view digits = name;
+    // Jetson and WSL call theirs libcuda.so.1.1.
+    if (consume_number(digits) >= 100) libcuda.release = name;
+  }
+  if (const auto kind = guarded(path, [&] { return read_kind(libcuda); })) libcuda.kind = *kind;
+  return libcuda;
+}
+
+const char* to_string(Kind kind) {
+  return name_of(kind, "a driver", "a forward-compatibility library", "the toolkit's stub",
+                 "an empty file", "a library for another processor", "not a readable library");
+}
+
+std::vector<Candidate> libcuda_for(const std::string& asker, const SystemSearch& search) {
+  std::vector<Candidate> found = candidates_for(asker, kLibcuda, search);
+  remove_where(found, [](const Candidate& each) {
+    return examine_libcuda(each.path).kind == Kind::other_processor;
+  });
+  return found;
+}
+
+std::vector<std::string> libcuda_in_known_places(const std::string& root) {
+  const std::string debian = cat("/usr/lib/", kProcessor, "-linux-gnu");
+  const std::string folders[] = {
+      "/usr/lib/wsl/lib",         // WSL 2
+      "/usr/local/nvidia/lib64",  // Containers
+      "/.singularity.d/libs",     // Apptainer
+      "/run/opengl-driver/lib",   // NixOS
+      debian + "/tegra",          // Jetson
+      debian + "/nvidia",
+      debian + "/nvidia/current",
+      debian,  // The loader of Nix or conda may not know the system's own folders.
+      "/usr/lib64/nvidia",
+      "/usr/lib64",
+  };
+  std::vector<std::string> paths;
+  for (const std::string& folder : folders) {
+    std::string path = cat(root, folder, '/', kLibcuda);
+    if (real_path(path)) paths.push_back(std::move(path));
+  }
+  return paths;
+}
+
+namespace {
+
+std::vector<Module> own_modules() {
+  auto modules = guarded("", [] { return loaded_modules(0); });
+  return modules ? std::move(*modules) : std::vector<Module>();
+}
+
+std::optional<std::string> libcuda_among(const std::vector<Module>& modules) {
+  // Of several, the loader gives the first that it loaded, which lies at the highest address.
+  for (auto module = modules.rbegin(); module != modules.rend(); ++module) {
+    if (module->deleted || !starts_with(file_name(module->path), "libcuda.so")) continue;
+    // The link's name is the one by which it was loaded, and by which probe() reports it.
+    const std::string link = path_beside(module->path, kLibcuda);
+    return real_path(link) == module->path ? link : module->path;
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+std::optional<std::string> loaded_libcuda() { return libcuda_among(own_modules()); }
+
+std::string hosts_libcuda() {
+  if (!kIsLinux) return kLibcuda;
+  const std::vector<Module> modules = own_modules();
+  if (auto loaded = libcuda_among(modules)) return std::move(*loaded);
+  if (is_privileged()) return kLibcuda;  // There the loader trusts few of the paths below.
+
+  // probe() calls dlopen from the module that holds cuprobe, which inherits the program's RPATH.
+  const auto own_code = reinterpret_cast<std::uintptr_t>(&libcuda_among);
+  const Module* own =
+      find_first(modules, [&](const Module& module) { return module.holds(own_code); });
+  if (own == nullptr) return kLibcuda;
+  const SystemSearch system;
+  const auto ours = libcuda_for(own->path, system);
+  if (!ours.empty() && ours[0].via == Via::rpath) return ours[0].path;
+  const auto programs = libcuda_for(executable_path().value_or(own->path), system);
+  if (!programs.empty() && programs[0].via == Via::rpath) return programs[0].path;
+  if (!ours.empty() && ours[0].via == Via::runpath) return ours[0].path;
+  return kLibcuda;
+}
+
+namespace {
+
+/// Once loaded, a copy answers to its soname, and would pass for the loader's own choice.
+std::atomic<bool> loaded_from_known_place{false};
+
+class ThisProcess final : public DriverProcess {
+ public:
+  OpenedLibrary open(const std::string& name) override {
+    SharedLibrary library = SharedLibrary::open(name);
+    if (library.handle == nullptr) return {nullptr, {}, std::move(library.error)};
+    return {library.handle, library.path(), ""};
+  }
+
+  Api resolve(void* handle) override {
+    const SharedLibrary library{handle, ""};
+    Api api;
+#define CUPROBE_CALL(member, name, need, ...) \
+  api.member = reinterpret_cast<int (*)(__VA_ARGS__)>(library.symbol(#name));
+#include "core/nvidia/calls.inc"
+#undef CUPROBE_CALL
+    return api;
+  }
+};
+
+struct Found {
+  OpenedLibrary library;
+  std::optional<std::string> path;  ///< Empty where there is no libcuda at all.
+  DriverSource source = DriverSource::loader;
+};
+
+OpenedLibrary try_to_open(DriverProcess& process, const std::string& name) {
+  OpenedLibrary library = process.open(name);
+  log::debug("tried ", name, ": ", library.handle != nullptr ? "loaded" : library.error);
+  return library;
+}
+
+Found open_exactly(DriverProcess& process, const std::string& path, DriverSource source) {
+  Found found{try_to_open(process, path), path, source};
+  if (found.library.handle == nullptr && !real_path(path)) found.path.reset();
+  return found;
+}
+
+std::string chosen_path(const std::string& option) {
+  std::string path = option.empty() ? environment_variable("CUPROBE_LIBCUDA").value_or("") : option;
+  if (path.empty()) return path;
+  if (is_privileged()) {
+    log::warning("ignoring the path ", path, " in a privileged process");
+    return "";
+  }
+  path = with_slashes(path);
+  if (!contains(path, "/") && real_path(path)) path = "./" + path;
+  const std::string within = cat(path, '/', kLibcuda);
+  return real_path(within) ? within : path;
+}
+
+std::optional<Found> search_known_places(DriverProcess& process, const std::string& root) {
+  for (const std::string& path : libcuda_in_known_places(root)) {
+    if (const auto kind = examine_libcuda(path).kind; kind != LibcudaFile::Kind::driver) {
+      log::debug("passed over ", path, ": ", kind);
+      continue;
+    }
+    OpenedLibrary library = try_to_open(process, path);
+    if (library.handle == nullptr) continue;
+    return Found{std::move(library), path, DriverSource::known_place};
+  }
+  return std::nullopt;
+}
+
+Found search_as_on_linux(DriverProcess& process, const std::string& root) {
+  // The loader gives the copy that is loaded already, if there is one.
+  Found found{try_to_open(process, kLibcuda), {}, DriverSource::loader};
+  if (found.library.handle != nullptr) {
+    found.path = found.library.path;
+    if (loaded_from_known_place) found.source = DriverSource::known_place;
+    return found;
+  }
+  const std::string culprit(file_at_fault(found.library.error));
+  const auto candidates = SystemSearch(root).candidates(kLibcuda);
+  if (!candidates.empty()) found.path = candidates[0].path;
+  if (culprit != kLibcuda) {
+    if (file_name(culprit) == kLibcuda || !found.path) found.path = culprit;
+    return found;
+  }
+  if (auto known = search_known_places(process, root)) return std::move(*known);
+  if (const auto others = libcuda_in_known_places(root); !found.path && !others.empty()) {
+    const auto kind = examine_libcuda(others[0]).kind;
+    if (kind >= LibcudaFile::Kind::empty) found = {{}, others[0], DriverSource::known_place};
+  }
+  return found;
+}
+
+Found find_libcuda(DriverProcess& process, const std::string& explicit_path,
+                   const std::string& root) {
+  if (const std::string path = chosen_path(explicit_path); !path.empty()) {
+    return open_exactly(process, path, DriverSource::explicit_path);
+  }
+  if (kIsLinux) return search_as_on_linux(process, root);
+  const auto path = system_library_path(kLibcuda);
+  return path ? open_exactly(process, *path, DriverSource::loader) : Found();
+}
+
+std::string why_unloadable(const Found& found) {
+  const auto kind = kIsLinux ? examine_libcuda(*found.path).kind : LibcudaFile::Kind::driver;
+  if (kind < LibcudaFile::Kind::empty) return "libcuda cannot be loaded: " + found.library.error;
+  return cat("libcuda cannot be loaded: ", *found.path, " is ", kind);
+}
+
+/// The first required symbol that is missing, or null.
+const char* missing_symbol(const Api& api) {
+  enum class Need { required, optional };
+  const char* missing = nullptr;
+  const auto note = [&](bool found, const char* symbol, Need need) {
+    log::debug(found ? "resolved " : "libcuda has no ", symbol);
+    if (!found && need == Need::required && missing == nullptr) missing = symbol;
+  };
+#define CUPROBE_CALL(member, symbol, need, ...) note(api.member != nullptr, #symbol, Need::need);
+#include "core/nvidia/calls.inc"
+#undef CUPROBE_CALL
+  return missing;
+}
+
+}  // namespace
+
+void Libcuda::give_up(const char* call, int code) {
+  log::info(call, " gave ", status_name(code));
+  driver.cuda_error = code;
+  if (code == status::STUB_LIBRARY) {
+    driver.state = DriverState::stub;
+    driver.reason = driver.path.value_or(kLibcuda) + " is the toolkit's stub, not a driver";
+    return;
+  }
+  driver.state = code == status::NO_DEVICE ? DriverState::no_devices : DriverState::init_failed;
+  driver.reason = cat(call, " gave ", explain_status(code));
+}
+
+Libcuda load_libcuda(DriverProcess& process, const std::string& explicit_path,
+                     const std::string& root) {
+  const Found found = find_libcuda(process, explicit_path, root);
+  Libcuda libcuda;
+  Driver& driver = libcuda.driver;
+  if (found.library.handle == nullptr && !found.path) {
+    const bool named = found.source == DriverSource::explicit_path;
+    driver.reason = named ? "the libcuda that was asked for is not there: " + found.library.error
+                          : cat("no NVIDIA driver is installed (", kLibcuda, " was not found)");
+    return libcuda;
+  }
+  driver.path = found.path;
+  driver.source = found.source;
+  driver.state = DriverState::unloadable;
+  if (found.library.handle == nullptr) {
+    driver.reason = why_unloadable(found);
+    return libcuda;
+  }
+  libcuda.api = process.resolve(found.library.handle);
+  if (const char* symbol = missing_symbol(libcuda.api)) {
+    driver.reason = cat(found.path.value_or(kLibcuda), " lacks the symbol ", symbol);
+    return libcuda;
+  }
+  driver.state = DriverState::ready;
+  if (found.source == DriverSource::known_place) {
+    driver.reason = cat("the system loader did not find ", found.path.value_or(kLibcuda),
+                        ", so a program's own loader may miss it too");
+  }
+  int version = 0;
+  const int code = libcuda.api.driver_version(&version);
+  if (code == status::STUB_LIBRARY) libcuda.give_up("cuDriverGetVersion", code);
+  if (code == status::SUCCESS && version > 0) driver.version = cuda_version_from_number(version);
+  return libcuda;
+}
+
+Libcuda load_libcuda(const std::string& explicit_path, const std::string& root) {
+  ThisProcess process;
+  Libcuda libcuda = load_libcuda(process, explicit_path, root);
+  if (libcuda.ready() && libcuda.driver.source == DriverSource::known_place) {
+    loaded_from_known_place = true;
+  }
+  return libcuda;
+}
+
+bool is_cuda_initialised(const ProbeOptions& options) {
+  std::string name = chosen_path(options.driver_path);
+  if (name.empty()) name = system_library_path(kLibcuda).value_or(kLibcuda);
+  void* const library = SharedLibrary::find_loaded(name).handle;
+  if (library == nullptr) return false;
+  const Api api = ThisProcess().resolve(library);
+  int count = 0;
+  return api.device_count != nullptr && api.device_count(&count) == status::SUCCESS;
+}
+
+namespace {
+
+bool is_release(std::string_view word) { return parse_dotted(word).size() > 1; }
+
+std::optional<std::string> kernel_module_release() {
+  // A sandbox may have only the second: "NVRM version: NVIDIA UNIX x86_64 Kernel Module 580.95.05".
+  for (const char* path : {"/sys/module/nvidia/version", "/proc/driver/nvidia/version"}) {
+    const std::string text = read_text_file(path).value_or("");
+    const std::string_view first_line = std::string_view(text).substr(0, text.find('\n'));
+    for (const std::string_view word : split(first_line, ' ')) {
+      if (is_release(word)) return std::string(word);
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+std::optional<std::string> installed_release(const Driver& driver) {
+  if (!kIsLinux || !driver.path) return std::nullopt;
+  const LibcudaFile file = examine_libcuda(*driver.path);
+  // A forward-compatibility library is named for a newer release than the one that is installed.
+  if (file.kind == LibcudaFile::Kind::driver && file.release && is_release(*file.release)) {
+    return file.release;
+  }
+  return kernel_module_release();
+}
+
+}  // namespace cuprobe

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <cuprobe/inspect.hpp>
+
+#include "core/base/source.hpp"
+#include "core/binary/elf.hpp"
+#include "core/ldso/search.hpp"
+
+namespace cuprobe {
+
+// Follows a Windows module's imports as Windows would, without running anything.
+
+enum class LoadedBy { own_process, this_process };
+
+/// Everything that is loaded for the module at `path`, short of what the system's DLLs need.
+std::vector<Dependency> walk_imports(const std::string& path, LoadedBy loaded_by);
+
+// Follows needed libraries as the loader of glibc or musl does, without running anything.
+
+/// A file as the loader holds it.
+struct LoadedFile {
+  std::string name;                            ///< What a Dependency calls it.
+  std::string origin;                          ///< What `$ORIGIN` stands for.
+  std::optional<Linkage> linkage;              ///< Empty where it is no library at all.
+  std::vector<std::string> inherited_rpath{};  ///< Of each file that led to it.
+  bool led_to_by_musl = false;                 ///< One of those is linked to musl.
+};
+
+/// The files named `name` that `asker`'s search reaches, in the loader's order.
+std::vector<Candidate> candidates_for(const LoadedFile& asker, const std::string& name,
+                                      const SystemSearch& system,
+                                      const std::string& program_origin);
+/// The same for a program or library on disk.
+std::vector<Candidate> candidates_for(const std::string& path, const std::string& name,
+                                      const SystemSearch& system);
+
+/// Reads the file at a path that the search gave.
+using OpenLibrary = std::function<LoadedFile(const std::string& path)>;
+/// From disk. Its name is its real path.
+LoadedFile open_library(const std::string& path);
+
+/// Soname to path.
+using LoadedLibraries = std::map<std::string, std::string>;
+
+/// Everything that is loaded for `root`, in order. The libraries in `loaded` are there already.
+std::vector<Dependency> walk_dependencies(LoadedFile root, const SystemSearch& system,
+                                          const OpenLibrary& open,
+                                          const LoadedLibraries& loaded = {});
+
+/// What `dlopen` of `path` would need in a process that runs `program` and holds `loaded`.
+Result<std::vector<Dependency>> find_plugin_dependencies(const std::string& path,
+                                                         const std::string& program,
+                                                         const LoadedLibraries& loaded);
+
+}  // namespace cuprobe

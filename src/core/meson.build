@@ -1,0 +1,124 @@
+public_headers = include_directories('../../include')
+private_headers = include_directories('..')
+
+# Only the headers: json/parser.hpp compiles them under a name of our own.
+nlohmann_json = dependency('nlohmann_json', include_type: 'system')
+json_dep = nlohmann_json.partial_dependency(includes: true, compile_args: true)
+
+is_standalone = is_wheel or get_option('standalone_cli')
+codec_options = is_standalone ? {'static': true} : {}
+codec_deps = [
+  dependency('libzstd', version: '>=1.4.0', kwargs: codec_options),
+  dependency('liblz4', version: '>=1.9.3', kwargs: codec_options),
+]
+system_deps = [dependency('threads'), cpp.find_library('dl', required: false)]
+
+is_windows = host_machine.system() == 'windows'
+compile_args = cpp.get_supported_arguments(
+  '-fexceptions',  # Used inside, whatever the host project has chosen.
+  '-ffunction-sections',
+  '-fdata-sections',
+  '-Wno-subobject-linkage',  # It takes the files that a unit includes for headers.
+)
+settings = {
+  'include_directories': [public_headers, private_headers],
+  'gnu_symbol_visibility': 'inlineshidden',
+  'pic': true,
+}
+
+# The files in `unity` include all the others, because most of a compiler's time goes into the
+# standard headers. Only the readers are worth optimising for speed.
+hot = ['cpp_std=c++17', 'cpp_eh=default', 'unity=off']
+cold = hot + (get_option('optimization') in ['2', '3'] ? ['optimization=s'] : [])
+
+# One set of objects serves the static library and the shared one.
+if library_kind == 'static'
+  compile_args += '-DCUPROBE_STATIC'
+elif is_windows
+  compile_args += '-DCUPROBE_BUILDING_DLL'
+else
+  compile_args += '-DCUPROBE_EXPORTS_SEAM'
+endif
+
+embed = find_program('../packaging/embed.py')
+embedded_helper = []
+if host_machine.system() == 'linux'
+  # The isolated probe executes this program, which needs libc alone. It takes the library's
+  # sanitizer flags, since it loads the same fake drivers in tests.
+  helper = executable('cuprobe-helper', 'os/helper.cpp', 'os/helper_main.cpp',
+    include_directories: [public_headers, private_headers],
+    dependencies: system_deps,
+    link_args: ['-s', '-Wl,--as-needed'],
+    override_options: hot + ['optimization=s', 'debug=false'],
+    build_by_default: false,
+  )
+  embedded_helper = custom_target(input: helper, output: 'helper_program.cpp',
+    command: [embed, 'helper_program', '@INPUT@', '@OUTPUT@'])
+endif
+
+exports = meson.current_source_dir() / '..' / 'exports.map'
+unused_code_args = cpp.first_supported_link_argument('-Wl,--gc-sections', '-Wl,-dead_strip')
+shared_settings = {
+  'link_args': unused_code_args + (host_machine.system() != 'linux' ? [] : [
+    '-Wl,--version-script=' + exports,
+    '-Wl,--exclude-libs,ALL',
+  ]),
+  'link_depends': exports,
+  'version': meson.project_version(),
+  'build_by_default': installs_shared,
+  'install': installs_shared,
+}
+
+readers = static_library('cuprobe_readers', 'unity/readers.cpp',
+  cpp_args: compile_args,
+  dependencies: codec_deps,
+  override_options: hot,
+  build_by_default: false,
+  kwargs: settings,
+)
+static_lib = static_library('cuprobe', 'unity/loader.cpp', 'unity/reports.cpp', embedded_helper,
+  objects: readers.extract_all_objects(recursive: false),
+  cpp_args: compile_args,
+  dependencies: [json_dep, codec_deps, system_deps],
+  override_options: cold,
+  install: installs_static,
+  kwargs: settings,
+)
+shared_lib = shared_library('cuprobe',
+  objects: static_lib.extract_all_objects(recursive: true),
+  dependencies: codec_deps + system_deps,
+  kwargs: shared_settings,
+)
+
+cuprobe_static_dep = declare_dependency(include_directories: public_headers, link_with: static_lib)
+cuprobe_dep = declare_dependency(include_directories: public_headers,
+  link_with: library_kind == 'static' ? static_lib : shared_lib)
+meson.override_dependency('cuprobe', cuprobe_dep)
+
+# Where cuda.h is found, one more file compares our declarations with it. It holds no code.
+toolkit_folders = []
+if get_option('toolkit_include') != ''
+  toolkit_folders += get_option('toolkit_include')
+else
+  nvcc = find_program('nvcc', required: false, native: true)
+  if nvcc.found()
+    toolkit_folders += fs.parent(nvcc.full_path()) / '..' / 'include'
+  endif
+  toolkit_folders += ['/usr/local/cuda/include', '/opt/cuda/include', '/usr/include']
+endif
+cuda_header = ''
+foreach folder : get_option('abi_check').allowed() ? toolkit_folders : []
+  header = folder / 'cuda.h'
+  if fs.is_file(header) and cpp.has_header_symbol(header, 'cuModuleGetLoadingMode')
+    cuda_header = header
+    break
+  endif
+endforeach
+if get_option('abi_check').require(cuda_header != '',
+    error_message: 'no cuda.h of CUDA 11.7 or later was found; set toolkit_include').allowed()
+  static_library('cuprobe_abi_check', 'nvidia/abi_check.cpp',
+    cpp_args: compile_args + ['-DCUPROBE_CUDA_H="@0@"'.format(cuda_header)],
+    override_options: cold,
+    kwargs: settings,
+  )
+endif

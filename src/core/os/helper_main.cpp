@@ -1,0 +1,3 @@
+#include "core/os/helper.hpp"
+
+int main() { cuprobe::run_helper(); }

@@ -1,3 +1,0 @@
-#include "platform/linux/helper.hpp"
-
-int main() { cuprobe::run_helper(); }

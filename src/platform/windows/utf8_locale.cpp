@@ -1,9 +1,0 @@
-#include "platform/utf8_locale.hpp"
-
-namespace cuprobe {
-
-// Libraries for Windows convert through UTF-16, whatever the locale is.
-Utf8Locale::Utf8Locale() = default;
-Utf8Locale::~Utf8Locale() = default;
-
-}  // namespace cuprobe

@@ -1,7 +1,0 @@
-#include <cuprobe/version.hpp>
-
-namespace cuprobe {
-
-const char* library_version() { return CUPROBE_VERSION; }
-
-}  // namespace cuprobe

@@ -1,0 +1,126 @@
+// The survey library's C API, on its public C++ API alone.
+#include <sstream>
+
+#include <cuprobe/survey.h>
+#include <cuprobe/survey.hpp>
+
+#include "core/capi/call.hpp"
+
+using namespace cuprobe;
+using namespace cuprobe::capi;
+
+struct cuprobe_request {  // NOLINT(readability-identifier-naming): a C name.
+  Inputs inputs;
+  ScanListing listing;
+  CheckOptions check;
+};
+
+namespace {
+
+/// The loader library makes the record, since its calls will read and free it.
+cuprobe_record* record_from(const std::string& json) {
+  cuprobe_record* record = nullptr;
+  const cuprobe_status status = cuprobe_record_from_json(json.c_str(), &record);
+  if (status != CUPROBE_OK) refuse(cuprobe_last_error(), status);
+  return record;
+}
+
+void add(cuprobe_request& request, cuprobe_request_list list, const std::string& text) {
+  switch (list) {
+    case CUPROBE_PATHS: return request.inputs.paths.push_back(text);
+    case CUPROBE_EXCLUDES: return request.inputs.excludes.push_back(text);
+    case CUPROBE_GPUS: return request.check.gpus.push_back(text);
+    case CUPROBE_DRIVERS: return request.check.drivers.push_back(text);
+    case CUPROBE_MACHINE_FILES: return request.check.machine_files.push_back(text);
+    case CUPROBE_ENVIRONMENTS:
+      for (std::string& path : environment_paths(text)) {
+        request.inputs.paths.push_back(std::move(path));
+      }
+      return;
+  }
+  refuse("a request has no such list");
+}
+
+}  // namespace
+
+cuprobe_status cuprobe_request_new(cuprobe_request** out) {
+  return produce(out, [] { return new cuprobe_request; });
+}
+
+void cuprobe_request_free(cuprobe_request* request) { delete request; }
+
+cuprobe_status cuprobe_request_add(cuprobe_request* request, cuprobe_request_list list,
+                                   const char* text) {
+  return guard([&] { add(*required(request, "the request"), list, required(text, "the text")); });
+}
+
+cuprobe_status cuprobe_request_set_pid(cuprobe_request* request, int pid) {
+  return guard([&] { required(request, "the request")->inputs.pid = pid; });
+}
+
+cuprobe_status cuprobe_request_set_baseline(cuprobe_request* request, const char* path) {
+  return guard(
+      [&] { required(request, "the request")->check.baseline = required(path, "the path"); });
+}
+
+cuprobe_status cuprobe_request_set_flags(cuprobe_request* request, unsigned flags) {
+  return guard([&] {
+    required(request, "the request");
+    refuse_flags_beyond(2 * CUPROBE_ALL_MISSING_KERNELS - 1, flags);
+    const auto has = [&](unsigned flag) { return (flags & flag) != 0; };
+    request->inputs.inspect.decode_all = has(CUPROBE_DECODE_ALL) || has(CUPROBE_LIST_KERNELS);
+    request->inputs.dependencies = has(CUPROBE_WITH_DEPENDENCIES);
+    request->listing.images = has(CUPROBE_LIST_IMAGES);
+    request->listing.kernels = has(CUPROBE_LIST_KERNELS);
+    request->check.ask_driver = has(CUPROBE_ASK_DRIVER);
+    request->check.all_missing_kernels = has(CUPROBE_ALL_MISSING_KERNELS);
+  });
+}
+
+cuprobe_status cuprobe_request_set_progress(cuprobe_request* request,
+                                            cuprobe_progress_callback callback, void* user_data) {
+  return guard([&] {
+    ProgressCallback& progress = required(request, "the request")->inputs.progress;
+    progress = nullptr;
+    if (callback == nullptr) return;
+    progress = [=](const Progress& now) {
+      return callback(now.files, now.bytes, std::string(now.path).c_str(), user_data) == 0;
+    };
+  });
+}
+
+cuprobe_status cuprobe_scan(const cuprobe_request* request, cuprobe_record** out) {
+  return produce(out, [&] {
+    required(request, "the request");
+    std::ostringstream json;
+    write_json(json, unwrap(scan(request->inputs)), request->listing);
+    return record_from(json.str());
+  });
+}
+
+cuprobe_status cuprobe_check(const cuprobe_request* request, unsigned policy,
+                             const cuprobe_options* options, cuprobe_record** out) {
+  return produce(out, [&] {
+    CheckOptions settings = required(request, "the request")->check;
+    settings.policy = policy_of(policy);
+    settings.probe = or_defaults(options).probe;
+    std::ostringstream json;
+    write_json(json, unwrap(check(request->inputs, settings)));
+    return record_from(json.str());
+  });
+}
+
+cuprobe_status cuprobe_diagnose_inputs(const cuprobe_request* request, unsigned flags,
+                                       const cuprobe_options* options, cuprobe_record** out) {
+  return produce(out, [&] {
+    refuse_flags_beyond(CUPROBE_HIDE_UUIDS, flags);
+    const cuprobe_options given = or_defaults(options);
+    DoctorOptions doctor;
+    doctor.hide_uuids = (flags & CUPROBE_HIDE_UUIDS) != 0;
+    doctor.root = given.root;
+    const Inputs& inputs = required(request, "the request")->inputs;
+    std::ostringstream json;
+    write_json(json, unwrap(doctor_report(inputs, doctor, given.probe)));
+    return record_from(json.str());
+  });
+}

@@ -1,0 +1,215 @@
+#include "tool/cli/check_table.hpp"
+
+#include <algorithm>
+#include <cctype>
+#include <map>
+
+namespace cuprobe::cli {
+namespace {
+
+/// Up to this many files, those without device code get a row too.
+constexpr std::size_t kFewFiles = 3;
+/// A longer table is cut down, from its end, where the rows that pass are.
+constexpr std::size_t kMaxRows = 18;
+constexpr std::size_t kColumnsWithRelease = 10;
+
+struct RankedRow {
+  Concern concern;
+  Row cells;
+};
+
+/// Capitals mark what does not pass, with or without colour.
+Cell cell_of(std::string text, Concern concern) {
+  if (concern == Concern::rejected) {
+    for (char& c : text) c = static_cast<char>(std::toupper(static_cast<unsigned char>(c)));
+  }
+  return {text, colour_of(concern)};
+}
+
+Cell cell_of(const Assessment& assessment) {
+  if (assessment.verdict == Verdict::no_device_code) return {"no device code"};
+  Cell cell = cell_of(to_string(assessment.verdict), concern_of(assessment));
+  if (assessment.verdict != Verdict::partial) return cell;
+  if (assessment.general == Verdict::jit) cell.text += "+jit";
+  if (assessment.undecided) cell.text += '?';
+  return cell;
+}
+
+Cell cell_of(const PackageOutcome& outcome) {
+  Cell cell = cell_of(to_string(outcome.verdict), outcome.concern);
+  if (outcome.cause && outcome_of(*outcome.cause) == Verdict::jit) cell.text += "+jit";
+  return cell;
+}
+
+RankedRow row_of(const std::string& name, const CheckedFile& file) {
+  RankedRow row{concern_of(file), {name}};
+  for (const FileOutcome& outcome : file.outcomes) row.cells.push_back(cell_of(outcome.assessment));
+  return row;
+}
+
+std::string ending_of(const std::string& path) {
+  const std::size_t dot = path.find_last_of("./!");
+  return dot != std::string::npos && path[dot] == '.' ? path.substr(dot) : "";
+}
+
+/// Kernels that lie in files of their own come by the thousand, so those that end alike share a
+/// row.
+void add_lone_files(const ListedFiles& files, bool verbose, std::vector<RankedRow>& rows) {
+  std::vector<std::vector<const CheckedFile*>> groups;
+  std::map<std::string, std::size_t> group_of;
+  for (const CheckedFile* file : files.all()) {
+    if (file->package) continue;
+    std::string key = ending_of(file->path);
+    if (verbose || (key != ".cubin" && key != ".ptx" && key != ".fatbin")) key = file->path;
+    for (const Cell& cell : row_of("", *file).cells) key += ' ' + cell.text;
+    const auto [group, is_new] = group_of.emplace(key, groups.size());
+    if (is_new) groups.emplace_back();
+    groups[group->second].push_back(file);
+  }
+  for (const auto& group : groups) {
+    if (group.size() > kFewFiles) {
+      const std::string name =
+          counted(group.size(), printable(ending_of(group[0]->path)) + " file");
+      rows.push_back(row_of(name, *group[0]));
+      continue;
+    }
+    for (const CheckedFile* file : group) rows.push_back(row_of(files.name_of(*file), *file));
+  }
+}
+
+/// Two builds of one release, as for two Pythons, are told apart by where they lie.
+std::string title_of(const Package& package, const CheckReport& report) {
+  const auto is_twin = [&](const CheckedPackage& other) {
+    return other.package.name == package.name && other.package.version == package.version &&
+           other.package.location != package.location;
+  };
+  std::string title = package.name + ' ' + package.version;
+  if (std::any_of(report.packages.begin(), report.packages.end(), is_twin)) {
+    title += " in " + package.location.substr(0, package.location.size() - 1);
+  }
+  return printable(title);
+}
+
+void add_packages(const CheckReport& report, const ListedFiles& files, bool verbose,
+                  std::vector<RankedRow>& rows) {
+  for (const CheckedPackage& package : report.packages) {
+    RankedRow row{concern_of(package), {title_of(package.package, report)}};
+    for (const PackageOutcome& outcome : package.outcomes) row.cells.push_back(cell_of(outcome));
+    rows.push_back(row);
+    if (!verbose) continue;
+    for (const std::size_t index : package.files) {
+      const CheckedFile& file = report.files[index];
+      rows.push_back({row.concern, row_of("  " + files.name_of(file), file).cells});
+    }
+  }
+}
+
+const char* said_of_the_rest(Concern concern) {
+  switch (concern) {
+    case Concern::rejected: return " more not passing";
+    case Concern::undecided: return " more unknown";
+    case Concern::jit: return " more with a JIT";
+    default: return " more that pass";
+  }
+}
+
+void cut_to_fit(std::vector<RankedRow>& rows) {
+  if (rows.size() <= kMaxRows + 1) return;
+  std::vector<std::pair<std::string, std::size_t>> rest;
+  for (std::size_t i = kMaxRows; i < rows.size(); ++i) {
+    const std::string words = said_of_the_rest(rows[i].concern);
+    if (rest.empty() || rest.back().first != words) rest.emplace_back(words, 0);
+    ++rest.back().second;
+  }
+  rows.resize(kMaxRows);
+  for (const auto& [words, count] : rest) {
+    rows.push_back({Concern::native, {'(' + std::to_string(count) + words + "; see --verbose)"}});
+  }
+}
+
+/// With its release, where the table has room.
+std::string driver_cell(CudaVersion version, const CheckReport& report) {
+  const auto release = driver_release(version);
+  if (!release || report.columns.size() > kColumnsWithRelease) return to_string(version);
+  return to_string(version) + " R" + std::to_string(*release);
+}
+
+/// The oldest driver that does for everything; "-" where none does, or the tables end.
+std::string oldest_driver(const CheckReport& report, std::size_t column) {
+  std::optional<CudaVersion> oldest;
+  for (const CheckedPackage& package : report.packages) {
+    const PackageOutcome& outcome = package.outcomes[column];
+    if (!outcome.oldest_driver && !outcome.passed) return "-";
+    oldest = std::max(oldest, outcome.oldest_driver);
+  }
+  for (const CheckedFile& file : report.files) {
+    const Assessment& assessment = file.outcomes[column].assessment;
+    if (file.package || assessment.verdict == Verdict::no_device_code) continue;
+    if (!assessment.oldest_driver) return "-";
+    oldest = std::max(oldest, assessment.oldest_driver);
+  }
+  return oldest ? driver_cell(*oldest, report) : "-";
+}
+
+}  // namespace
+
+ListedFiles::ListedFiles(const CheckReport& report, bool verbose) {
+  for (const CheckedFile& file : report.files) {
+    const bool has_code = concern_of(file) > Concern::no_device_code;
+    if (file.outcomes.empty() || (file.package && !verbose)) continue;
+    if (has_code || report.files.size() <= kFewFiles) files_.push_back(&file);
+  }
+  if (files_.empty()) return;
+  place_ = files_[0]->path;
+  for (const CheckedFile* file : files_) {
+    const std::string& path = file->path;
+    place_.erase(std::mismatch(place_.begin(), place_.end(), path.begin(), path.end()).first,
+                 place_.end());
+  }
+  place_.erase(place_.find_last_of(files_.size() > 1 ? "/!" : "!") + 1);
+  if (place_.size() == 1) place_.clear();
+}
+
+std::string ListedFiles::name_of(const CheckedFile& file) const {
+  return printable(file.path.substr(place_.size()));
+}
+
+std::vector<Row> verdict_table(const CheckReport& report, const ListedFiles& files, bool verbose) {
+  if (report.columns.empty()) return {};
+  std::vector<RankedRow> rows;
+  add_packages(report, files, verbose, rows);
+  add_lone_files(files, verbose, rows);
+  if (rows.empty()) return {};
+  // A few files stay in the order in which they were named.
+  if (!report.packages.empty() || rows.size() > kFewFiles) {
+    std::stable_sort(rows.begin(), rows.end(),
+                     [](const RankedRow& a, const RankedRow& b) { return a.concern > b.concern; });
+  }
+  if (!verbose) cut_to_fit(rows);
+
+  std::vector<Row> table{{{}}, {{"driver"}}};
+  Row oldest{{"oldest driver"}};
+  for (std::size_t i = 0; i < report.columns.size(); ++i) {
+    const Column& column = report.columns[i];
+    const auto& driver = column.platform.driver;
+    table[0].emplace_back(printable(column.label) +
+                          (column.gpu_count > 1 ? " x" + std::to_string(column.gpu_count) : ""));
+    table[1].emplace_back(driver ? driver_cell(*driver, report) : "assumed");
+    oldest.emplace_back(oldest_driver(report, i));
+  }
+  for (RankedRow& row : rows) table.push_back(std::move(row.cells));
+  table.push_back(std::move(oldest));
+  return table;
+}
+
+std::string column_name(const CheckReport& report, std::size_t column) {
+  const Column& own = report.columns[column];
+  const auto& driver = own.platform.driver;
+  const bool is_shared =
+      std::any_of(report.columns.begin(), report.columns.end(), [&](const Column& other) {
+        return other.label == own.label && other.platform.driver != driver;
+      });
+  return printable(own.label) + (is_shared && driver ? " with driver " + to_string(*driver) : "");
+}
+
+}  // namespace cuprobe::cli

@@ -1,0 +1,33 @@
+// The table of verdicts: a row for each package, and for each file that belongs to none.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "tool/cli/output.hpp"
+
+namespace cuprobe::cli {
+
+/// The files that get rows and reasons of their own, and how they are named.
+class ListedFiles {
+ public:
+  /// With `verbose`, the files of packages too.
+  ListedFiles(const CheckReport& report, bool verbose);
+
+  const std::vector<const CheckedFile*>& all() const { return files_; }
+  /// The folder or archive that holds every one, with its last '/' or '!'.
+  const std::string& place() const { return place_; }
+  std::string name_of(const CheckedFile& file) const;
+
+ private:
+  std::vector<const CheckedFile*> files_;
+  std::string place_;
+};
+
+/// Empty where there is nothing to show.
+std::vector<Row> verdict_table(const CheckReport& report, const ListedFiles& files, bool verbose);
+
+/// With the driver, where the label alone would not tell two columns apart.
+std::string column_name(const CheckReport& report, std::size_t column);
+
+}  // namespace cuprobe::cli

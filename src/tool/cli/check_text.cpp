@@ -1,0 +1,144 @@
+#include "tool/cli/check_text.hpp"
+
+#include <algorithm>
+#include <cctype>
+
+namespace cuprobe::cli {
+namespace {
+
+void say_detail(const Detail& detail) {
+  const bool warns = detail.concern == Concern::jit;
+  say((warns ? paint("warning: ", Colour::warning) : "") + detail.text + '.');
+  for (const std::string& fix : detail.fixes) say("  fix: " + fix);
+  if (const auto& flags = detail.flags) {
+    say("  add: " + flags->nvcc + "  |  CMAKE_CUDA_ARCHITECTURES " + flags->cmake +
+        "  |  TORCH_CUDA_ARCH_LIST " + flags->torch);
+  }
+  for (const std::string& kernel : detail.kernels) say("  missing: " + kernel);
+}
+
+/// Errors go with the culprits, since they may be the whole cause.
+void say_first_lines(const CheckView& view) {
+  for (const Detail& detail : view.culprits) say_detail(detail);
+  bool said = !view.culprits.empty();
+  for (const DetailedFinding& finding : view.findings) {
+    if (finding.severity != Severity::error) continue;
+    say_finding(finding);
+    said = true;
+  }
+  if (said) say("");
+}
+
+}  // namespace
+
+void say_check(const CheckView& view) {
+  say_first_lines(view);
+  if (!view.table.empty()) {
+    if (!view.place.empty()) say("In " + view.place.substr(0, view.place.size() - 1) + ':');
+    say_table(view.table);
+    say("");
+  }
+  for (const Detail& detail : view.details) say_detail(detail);
+  for (const std::string& hint : view.hints) say(hint);
+  if (!view.details.empty() || !view.hints.empty()) say("");
+  for (const DetailedFinding& finding : view.findings) {
+    if (finding.severity != Severity::error) say_finding(finding);
+  }
+  if (!view.sizes.empty()) {
+    say_table(view.sizes, "", 1);
+    say("");
+  }
+  for (const std::string& line : view.regressions) say(paint("worse: ", Colour::bad) + line + '.');
+  for (const std::string& note : view.notes) say(note);
+  say(paint(view.conclusion.text, view.conclusion.colour) + view.counts + '.');
+}
+
+namespace {
+
+bool is_word(const std::string& text, std::size_t at) {
+  return at < text.size() && std::isalnum(static_cast<unsigned char>(text[at])) != 0;
+}
+
+/// A name from a file must not become a link, an image, a mention, HTML or another cell.
+std::string escaped(const std::string& text) {
+  constexpr std::string_view kMarkup = "\\`*[]|~#$!";
+  std::string out;
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    const char c = text[i];
+    const bool is_emphasis = c == '_' && !(is_word(text, i - 1) && is_word(text, i + 1));
+    const bool starts_link = text.compare(i, 3, "://") == 0 ||
+                             (c == '.' && i >= 3 && text.compare(i - 3, 3, "www") == 0);
+    const bool starts_list = i == 0 && (text.rfind("- ", 0) == 0 || text.rfind("+ ", 0) == 0);
+    if (c == '<') {
+      out += "&lt;";
+    } else if (c == '>') {
+      out += "&gt;";
+    } else if (c == '&') {
+      out += "&amp;";
+    } else if (c == '@') {
+      out += "@&#8203;";  // A backslash does not stop a mention, and a zero-width space does.
+    } else {
+      if (is_emphasis || starts_link || starts_list || kMarkup.find(c) < kMarkup.size())
+        out += '\\';
+      out += c;
+    }
+  }
+  return out;
+}
+
+void say_markdown_table(const std::vector<Row>& rows) {
+  if (rows.empty()) return;
+  say("");
+  for (const Row& row : rows) {
+    std::string line = "|";
+    for (std::size_t i = 0; i < rows[0].size(); ++i) {
+      const Cell cell = i < row.size() ? row[i] : Cell();
+      const char* emphasis = cell.colour == Colour::bad ? "**" : "";
+      line.append(" ").append(emphasis).append(escaped(cell.text)).append(emphasis).append(" |");
+    }
+    say(line);
+    if (&row == rows.data()) say('|' + listed(std::vector<std::string>(row.size(), "---|"), ""));
+  }
+}
+
+void say_details(const std::vector<Detail>& details) {
+  if (!details.empty()) say("");
+  for (const Detail& detail : details) {
+    say((detail.concern == Concern::jit ? "- Warning: " : "- ") + escaped(detail.text) + '.');
+    for (const std::string& fix : detail.fixes) say("  - Fix: " + escaped(fix) + '.');
+    if (const auto& flags = detail.flags) {
+      say("  - Add `" + flags->nvcc + "`, `" + flags->cmake +
+          "` to `CMAKE_CUDA_ARCHITECTURES`, or `" + flags->torch + "` to `TORCH_CUDA_ARCH_LIST`.");
+    }
+    for (const std::string& kernel : detail.kernels) say("  - Missing: " + escaped(kernel));
+  }
+}
+
+void say_list(const std::vector<std::string>& lines, const char* before = "") {
+  if (!lines.empty()) say("");
+  for (const std::string& line : lines) say(std::string("- ") + before + escaped(line));
+}
+
+}  // namespace
+
+void say_markdown(const CheckView& view) {
+  say("### cuprobe: " + view.conclusion.text + escaped(view.counts));
+  say_list(view.errors, "**Could not be read:** ");
+  say_list(view.regressions, "**Worse:** ");
+  say_details(view.culprits);
+  if (!view.place.empty()) say("\nIn " + escaped(view.place) + ':');
+  say_markdown_table(view.table);
+  say_details(view.details);
+  if (!view.findings.empty()) say("");
+  for (const DetailedFinding& finding : view.findings) {
+    say(std::string("- **") + to_string(finding.severity) + "** `" + finding.id +
+        "`: " + escaped(printable(finding.cause)));
+    say("  - Evidence: " + escaped(printable(finding.evidence)));
+    say("  - Fix: " + escaped(printable(finding.fix)));
+  }
+  say_markdown_table(view.sizes);
+  say_list(view.hints);
+  say_list(view.notes);
+}
+
+}  // namespace cuprobe::cli

@@ -1,0 +1,14 @@
+// `check` for people to read.
+#pragma once
+
+#include "tool/cli/check_view.hpp"
+
+namespace cuprobe::cli {
+
+/// For a terminal: the culprits, a table of verdicts, and then the reasons that matter.
+void say_check(const CheckView& view);
+
+/// The same for a pull request.
+void say_markdown(const CheckView& view);
+
+}  // namespace cuprobe::cli

@@ -1,0 +1,143 @@
+#include "tool/inventory/fleet.hpp"
+
+#include <cerrno>
+
+#include <cuprobe/catalog.hpp>
+#include <cuprobe/saved.hpp>
+
+#include "tool/inventory/inputs.hpp"
+#include "tool/unpack/stream.hpp"
+
+namespace cuprobe {
+namespace {
+
+template <class T>
+std::vector<T> parse_lists(const std::vector<std::string>& lists,
+                           Result<std::vector<T>> (*parse)(std::string_view)) {
+  std::vector<T> values;
+  for (const std::string& list : lists) {
+    const Result<std::vector<T>> some = parse(list);
+    if (!some) fail(some.error().code, some.error().cause);
+    values.insert(values.end(), some->begin(), some->end());
+  }
+  return values;
+}
+
+/// Pipes are welcome here, for `<(ssh node cuprobe devices --json)`.
+Result<SavedMachines> read_saved(const std::string& path) {
+  // The library refuses what is past its limit.
+  const auto text =
+      guarded(path, [&] { return read_up_to(limits::kSavedBytes, open_stream(path)); });
+  if (!text) return text.error();
+  auto saved = read_saved_machines(*text);
+  if (!saved) return Error{saved.error().code, path, saved.error().cause};
+  return saved;
+}
+
+/// "node gpu7", or where in the file it is. Empty for a file's only node.
+std::string place_of(const SavedNode& node, const SavedMachines& saved) {
+  if (!node.name.empty()) return "node " + node.name;
+  return saved.nodes.size() > 1 ? cat("the node at line ", node.line) : "";
+}
+
+void add_saved(const std::string& path, const std::vector<CudaVersion>& drivers, Fleet& fleet) {
+  const auto saved = read_saved(path);
+  if (!saved) return fleet.errors.push_back(saved.error());
+  for (const SavedNode& node : saved->nodes) {
+    const std::string place = place_of(node, *saved);
+    if (node.machine) {
+      const std::string name =
+          place.empty() ? "The machine in " + path : cat("In ", path, ", ", place);
+      add_machine(*node.machine, name, drivers, fleet);
+    } else {
+      const Error& error = *node.error;
+      fleet.errors.push_back(
+          {error.code, path, place.empty() ? error.cause : cat(place, ": ", error.cause)});
+    }
+  }
+  if (saved->other_lines > 0) {
+    fleet.notes.push_back(cat("Passed over ", count_of(saved->other_lines, "line"),
+                              " of other text in ", path, ", starting with \"",
+                              saved->first_other_line, "\"."));
+  }
+}
+
+/// Such a machine probably has GPUs, and nothing says which.
+bool hides_its_gpus(DriverState state) {
+  return state == DriverState::timed_out || state == DriverState::crashed ||
+         state == DriverState::init_failed;
+}
+
+void add_column(Column column, Fleet& fleet) {
+  const auto twin =
+      std::find_if(fleet.columns.begin(), fleet.columns.end(), [&](const Column& other) {
+        return other.device && other.label == column.label &&
+               other.platform.gpu == column.platform.gpu &&
+               other.platform.driver == column.platform.driver;
+      });
+  if (twin == fleet.columns.end()) return fleet.columns.push_back(std::move(column));
+  ++twin->gpu_count;
+  if (twin->platform.module_loading != column.platform.module_loading)
+    twin->platform.module_loading.reset();
+}
+
+}  // namespace
+
+std::vector<CudaVersion> drivers_of(const CheckOptions& options) {
+  return parse_lists(options.drivers, parse_drivers);
+}
+
+void add_machine(const Machine& machine, const std::string& name,
+                 const std::vector<CudaVersion>& drivers, Fleet& fleet) {
+  if (machine.devices.empty()) {
+    const Driver& driver = machine.driver;
+    const bool is_unknown = hides_its_gpus(driver.state);
+    if (is_unknown) fleet.has_unknown_gpu = true;
+    fleet.notes.push_back(
+        cat(name, is_unknown ? " could not list its GPUs (" : " has no GPU to check against (",
+            driver.state, ')', driver.reason.empty() ? "" : ": " + driver.reason, '.'));
+  }
+  for (const Device& device : machine.devices) {
+    const auto platform = platform_of(device, machine.driver);
+    if (!platform) {
+      fleet.notes.push_back(name + " does not give the capability of device " +
+                            std::to_string(device.index) + '.');
+      fleet.has_unknown_gpu = true;
+      continue;
+    }
+    Column column{device.name.empty() ? sm_name(platform->gpu) : device.name, *platform, device};
+    if (drivers.empty()) add_column(column, fleet);
+    for (const CudaVersion driver : drivers) {
+      column.platform.observed = platform->driver == driver;
+      column.platform.driver = driver;
+      add_column(column, fleet);
+    }
+  }
+}
+
+Fleet named_fleet(const CheckOptions& options) {
+  Fleet fleet;
+  const std::vector<CudaVersion> drivers = drivers_of(options);
+  for (const NamedGpu& gpu : parse_lists(options.gpus, parse_gpus)) {
+    Column column{gpu.label, {gpu.capability, {}, false, {}, jit_settings_from_environment()}, {}};
+    if (drivers.empty()) fleet.columns.push_back(column);
+    for (const CudaVersion driver : drivers) {
+      column.platform.driver = driver;
+      fleet.columns.push_back(column);
+    }
+  }
+  Inputs saved;
+  saved.paths = options.machine_files;
+  FileList list = list_files(saved, ProgressMeter(saved.progress));
+  fleet.errors = std::move(list.met.errors);
+  if (!options.machine_files.empty() && list.files.empty() && fleet.errors.empty()) {
+    fleet.errors.push_back(
+        {ErrorCode::unreadable, options.machine_files[0], "it holds no saved machine"});
+  }
+  for (const FileList::Entry& file : list.files) {
+    add_saved(file.path, options.gpus.empty() ? drivers : std::vector<CudaVersion>(), fleet);
+  }
+  return fleet;
+}
+
+}  // namespace cuprobe

@@ -1,0 +1,164 @@
+#include "tool/inventory/loader_view.hpp"
+
+namespace cuprobe {
+namespace {
+
+std::string loader_path(const Location& location) {
+  return cat(location.is_packed() ? "/" : "", location.path());
+}
+
+}  // namespace
+
+LoaderView::LoaderView(const Inventory& inventory, Location top, bool sees_this_system)
+    : top_(std::move(top)), sees_this_system_(sees_this_system) {
+  for (const HostFile& file : inventory.host_files) {
+    if (!file.location.lies_in(top_) || file.location.top() != top_) continue;
+    files_.push_back(&file);
+    if (top_.empty()) {
+      on_disk_.emplace(real_path(file.location.text()).value_or(""), &file);
+    } else {
+      members_.nodes[std::string(file.location.path())].file = &file;
+    }
+  }
+  for (const Link& link : inventory.links) {
+    if (top_.empty() || !link.location.lies_in(top_) || link.location.top() != top_) continue;
+    members_.nodes[std::string(link.location.path())].link_target =
+        link.original ? loader_path(*link.original) : link.target;
+  }
+  image_ = find_first(inventory.images, [&](const auto& image) { return image.top == top_; });
+  // An exported container or a SquashFS image has no configuration, but it has its own libc.
+  const auto is_libc = [](const HostFile* file) {
+    return file->linkage.soname == "libc.so.6" && !contains(file->location.path(), "sysroot/");
+  };
+  is_image_ = !top_.empty() && (image_ != nullptr || any(files_, is_libc));
+  search_.emplace(loader_system(inventory));
+}
+
+LoaderSystem LoaderView::loader_system(const Inventory& inventory) const {
+  LoaderSystem system = sees_this_system_ && !is_image_ ? this_system() : LoaderSystem();
+  system.exists = [this](const std::string& path) {
+    return (!top_.empty() && (holds(path) || members_.has_folder(path))) ||
+           (reaches_disk() && file_status(path));
+  };
+  if (!is_image_) return system;
+  const auto is_arm = [](const HostFile* file) { return file->linkage.machine == kEmAarch64; };
+  const auto on_arm = static_cast<std::size_t>(std::count_if(files_.begin(), files_.end(), is_arm));
+  system.processor = on_arm * 2 > files_.size() ? "aarch64" : "x86_64";
+  system.hwcaps = assumed_hwcaps(system.processor);
+  system.library_path = variable("LD_LIBRARY_PATH").value_or("");
+  system.preload = variable("LD_PRELOAD").value_or("");
+  for (const LoaderCache& cache : inventory.loader_caches) {
+    if (cache.location.top() == top_) system.cache = cache.bytes;
+  }
+  return system;
+}
+
+std::optional<std::string> LoaderView::variable(const std::string& name) const {
+  if (image_ != nullptr) return image_->variable(name);
+  return sees_this_system_ && !is_image_ ? environment_variable(name.c_str()) : std::nullopt;
+}
+
+const HostFile* LoaderView::file_at(const std::string& loader_path) {
+  if (const HostFile* member = members_.file_at(loader_path)) return member;
+  const auto real = reaches_disk() ? real_path(loader_path) : std::nullopt;
+  if (!real) return nullptr;
+  const auto [known, is_new] = on_disk_.emplace(*real, nullptr);
+  if (!is_new) return known->second;
+  if (auto file = read_host_file(*real)) {
+    known->second = read_later_.emplace_back(std::make_unique<HostFile>(std::move(*file))).get();
+  }
+  return known->second;
+}
+
+const HostFile* LoaderView::file_at(const Location& location) {
+  return location.top() == top_ ? file_at(loader_path(location)) : nullptr;
+}
+
+LoadedFile LoaderView::as_root(const HostFile& file) const {
+  std::string path = loader_path(file.location);
+  if (file.linkage.is_program && !file.location.is_packed()) path = real_path(path).value_or(path);
+  return {file.location.text(), folder_of(path), file.linkage};
+}
+
+std::vector<Candidate> LoaderView::candidates(const HostFile& asker,
+                                              const std::string& name) const {
+  if (!asker.is_windows) {
+    const LoadedFile file = as_root(asker);
+    std::vector<Candidate> found = candidates_for(file, name, *search_, file.origin);
+    if (sees_this_system_ || is_image_) return found;
+    remove_where(found, [](const Candidate& candidate) { return candidate.via >= Via::cache; });
+    return found;
+  }
+  // Python adds folders at run time, so this models no order.
+  std::vector<Candidate> found{{path_beside(loader_path(asker.location), name), Via::own_path}};
+  if (!kIsWindows || !sees_this_system_) return found;
+  std::vector<std::string> folders = folders_in("PATH");
+  for (const std::string& toolkit : folders_in("CUDA_PATH")) {
+    folders.insert(folders.end(), {toolkit + "/bin", toolkit + "/bin/x64"});
+  }
+  for (const std::string& folder : folders)
+    found.push_back({cat(folder, '/', name), Via::system_folder});
+  return found;
+}
+
+std::vector<LoaderView::Found> LoaderView::search(const HostFile& asker, const std::string& name) {
+  const auto usable = [&](const Candidate& candidate) {
+    const HostFile* file = file_at(candidate.path);
+    return file != nullptr && file->linkage.machine == asker.linkage.machine ? file : nullptr;
+  };
+  std::vector<Found> found;
+  for (const std::string& preload : search_->preloads()) {
+    const std::vector<Candidate> paths = candidates(asker, preload);
+    const HostFile* file = paths.empty() ? nullptr : usable(paths[0]);
+    if (file != nullptr && file->linkage.soname == name) found.push_back({file, Via::preload});
+  }
+  for (const Candidate& candidate : candidates(asker, name)) {
+    // Reading a library costs, and only the first and the file's own matter.
+    if (!found.empty() && !is_own_path(candidate.via)) continue;
+    if (const HostFile* file = usable(candidate)) found.push_back({file, candidate.via});
+  }
+  return found;
+}
+
+std::vector<Dependency> LoaderView::dependencies_of(const HostFile& file) {
+  if (file.is_windows) {
+    auto found = kIsWindows && top_.empty() ? find_dependencies(file.location.text()) : Error();
+    return found ? std::move(*found) : std::vector<Dependency>();
+  }
+  std::map<std::string, std::string> loader_paths;
+  const OpenLibrary open = [&](const std::string& path) {
+    const HostFile* member = members_.file_at(path);
+    if (member == nullptr) return reaches_disk() ? open_library(path) : LoadedFile{path, "", {}};
+    loader_paths[member->location.text()] = loader_path(member->location);
+    return LoadedFile{member->location.text(), folder_of(path), member->linkage};
+  };
+  auto found = guarded("", [&] { return walk_dependencies(as_root(file), *search_, open); });
+  if (!found) return {};
+  for (Dependency& each : *found) {
+    const auto member = loader_paths.find(each.path.value_or(""));
+    if (member != loader_paths.end()) each.path = member->second;
+  }
+  return std::move(*found);
+}
+
+std::vector<Dependency> dependencies_of_members(const Inventory& inventory) {
+  std::set<Location> tops;
+  for (const HostFile& file : inventory.host_files) tops.insert(file.location.top());
+  tops.erase(Location());
+  std::vector<Dependency> outside;
+  std::set<std::string> seen;
+  for (const Location& top : tops) {
+    LoaderView view(inventory, top, true);
+    for (const HostFile* file : view.files()) {
+      for (Dependency& dependency : view.dependencies_of(*file)) {
+        if (dependency.path && (view.is_image() || view.holds(*dependency.path))) continue;
+        if (seen.insert(dependency.path.value_or(top.text() + dependency.name)).second) {
+          outside.push_back(std::move(dependency));
+        }
+      }
+    }
+  }
+  return outside;
+}
+
+}  // namespace cuprobe

@@ -1,0 +1,44 @@
+// What `run` needs of the system. Only Linux has it; see no_watching.cpp for the others.
+#pragma once
+
+#include "core/seam.hpp"
+
+namespace cuprobe {
+
+/// A folder that only this user can enter, and from which a library can be preloaded. It is removed
+/// with its files when this ends, even where this process is killed.
+class PreloadFolder {
+ public:
+  struct File {
+    const char* name;
+    std::string_view content;
+  };
+
+  virtual ~PreloadFolder() = default;
+  virtual std::string path_of(const char* name) const = 0;
+  /// Whether any process holds a lock on that file.
+  virtual bool is_locked(const char* name) const = 0;
+  virtual void remove(const char* name) const = 0;
+};
+
+/// In the first temporary folder that will do. Fails where none does.
+std::unique_ptr<PreloadFolder> make_preload_folder(const std::vector<PreloadFolder::File>& files);
+
+struct Ending {
+  int pid = 0;
+  int status =
+      0;  ///< As a shell gives it: 128 + N for a signal, 126 or 127 where it did not start.
+  std::optional<int> signal;
+  std::optional<std::string> start_error;
+};
+
+/// Runs a command as though it stood in this process's place: with its streams, terminal, signal
+/// settings and environment, and `preload`, unless that is empty, at the front of `LD_PRELOAD`.
+/// Signals to this thread are passed on, and this process stops while the command is stopped.
+Ending run_in_foreground(const std::vector<std::string>& command, const std::string& preload);
+
+bool is_running(int pid);
+/// Setuid, setgid or with file capabilities: the loader then ignores `LD_PRELOAD`.
+bool gains_privileges(const std::string& program);
+
+}  // namespace cuprobe

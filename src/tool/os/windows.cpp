@@ -1,0 +1,9 @@
+#include "tool/os/locale.hpp"
+
+namespace cuprobe {
+
+// Libraries for Windows convert through UTF-16, whatever the locale is.
+Utf8Locale::Utf8Locale() = default;
+Utf8Locale::~Utf8Locale() = default;
+
+}  // namespace cuprobe

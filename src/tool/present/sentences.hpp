@@ -1,0 +1,24 @@
+// What is said about a package, and about the inputs as a whole.
+#pragma once
+
+#include "tool/rules/verdicts.hpp"
+
+namespace cuprobe {
+
+/// The package's public record, with the reason and the fix of each outcome, and its explanations.
+CheckedPackage explain(const JudgedPackage& judged, const std::vector<CheckedFile>& files,
+                       const Question& question);
+
+/// The run-time compilers that a file needs, and whose version no rule has seen.
+std::vector<std::string> compilers_of_unknown_version(const Inventory& inventory);
+
+/// What scan() and check() both say beside their files.
+Remarks remarks_on(const Inventory& inventory);
+
+/// What a PackageOutcome or an Explanation keeps behind its Reserved member.
+inline std::optional<std::string> command_in(const Reserved& reserved) {
+  if (!reserved) return std::nullopt;
+  return *static_cast<const std::string*>(reserved.get());
+}
+
+}  // namespace cuprobe

@@ -1,0 +1,15 @@
+// Built in place of unpacker.cpp where the `archives` option is off.
+#include "tool/unpack/unpacker.hpp"
+
+namespace cuprobe {
+
+std::optional<std::string> why_not_unpacked(Packing /*packing*/) {
+  return "this cuprobe was built without libarchive";
+}
+
+std::unique_ptr<Unpacker> open_unpacker(Stream& /*packed*/, Source* /*whole*/,
+                                        Packing /*packing*/) {
+  return nullptr;
+}
+
+}  // namespace cuprobe

@@ -1,0 +1,208 @@
+// Records each program that is started, so that one which never takes this library is noticed.
+// libc's ways to start one do not call each other through the loader, so each needs a stand-in.
+#include <alloca.h>
+#include <dlfcn.h>
+#include <spawn.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstdarg>
+#include <cstdio>
+#include <cstdlib>
+
+#include "tool/watch/recorder.hpp"
+
+namespace cuprobe::watch {
+namespace {
+
+using Words = char* const*;
+using Spawn = int (*)(pid_t*, const char*, const posix_spawn_file_actions_t*,
+                      const posix_spawnattr_t*, Words, Words);
+
+struct Next {
+  int (*execv)(const char*, Words);
+  int (*execvp)(const char*, Words);
+  int (*execve)(const char*, Words, Words);
+  int (*execvpe)(const char*, Words, Words);
+  int (*fexecve)(int, Words, Words);
+  int (*execveat)(int, const char*, Words, Words, int);
+  Spawn posix_spawn;
+  Spawn posix_spawnp;
+  int (*system)(const char*);
+  FILE* (*popen)(const char*, const char*);
+} next_calls;
+
+/// Found at the start, because the loader must not be called between vfork and exec.
+[[gnu::constructor]] void find_next_calls() {
+#define CUPROBE_FIND(call) \
+  next_calls.call = reinterpret_cast<decltype(next_calls.call)>(next_definition(#call))
+  CUPROBE_FIND(execv);
+  CUPROBE_FIND(execvp);
+  CUPROBE_FIND(execve);
+  CUPROBE_FIND(execvpe);
+  CUPROBE_FIND(fexecve);
+  CUPROBE_FIND(execveat);
+  CUPROBE_FIND(posix_spawn);
+  CUPROBE_FIND(posix_spawnp);
+  CUPROBE_FIND(system);
+  CUPROBE_FIND(popen);
+#undef CUPROBE_FIND
+  if (next_calls.execveat == nullptr) dlerror();  // Or the program would find our error there.
+}
+
+const Next& next() {
+  if (next_calls.popen == nullptr) find_next_calls();
+  return next_calls;
+}
+
+/// Whether a program that gets this environment will preload us. Where it no longer could, as
+/// after the end of the run, we take ourselves out, or its loader would print an error.
+bool hand_on(Words environment) {
+  const KeepErrno keep_errno;
+  bool preloads = false;
+  for (; environment != nullptr && *environment != nullptr; ++environment) {
+    if (!starts_with(*environment, "LD_PRELOAD=")) continue;
+    char* ours = std::strstr(*environment, own_path());
+    preloads = ours != nullptr && can_record();
+    if (ours == nullptr || preloads) continue;
+    // It holds a path that was made up for this run, so it is no constant, and can be written.
+    const char* rest = ours + std::strlen(own_path());
+    if (*rest == ':') ++rest;
+    std::memmove(ours, rest, std::strlen(rest) + 1);
+  }
+  return preloads;
+}
+
+void record_launch(EventKind kind, pid_t child, const char* name, bool keeps_preload) {
+  const KeepErrno keep_errno;
+  Event event = event_of(kind);
+  event.handle = child;
+  event.keeps_preload = keeps_preload;
+  // Short, since this may run on the small stack of a child that was made by clone.
+  std::array<char, 512> folder{};
+  syscall(SYS_getcwd, folder.data(), folder.size());
+  record(event, {name, folder.data()});
+}
+
+template <class Exec>
+int replace_process(const char* name, Words environment, Exec exec) {
+  record_launch(EventKind::executing, 0, name, hand_on(environment));
+  const int result = exec();
+  record(event_of(EventKind::exec_failed));
+  return result;
+}
+
+int spawn(Spawn real, pid_t* pid, const char* name, const posix_spawn_file_actions_t* actions,
+          const posix_spawnattr_t* attributes, Words words, Words environment) {
+  const bool keeps_preload = hand_on(environment);
+  pid_t child = 0;
+  const int error = real(&child, name, actions, attributes, words, environment);
+  if (error != 0) return error;
+  record_launch(EventKind::spawned, child, name, keeps_preload);
+  if (pid != nullptr) *pid = child;
+  return 0;
+}
+
+/// These do not tell their child's pid. The shell is watched unless the environment prevents it.
+void start_shell(const char* command) {
+  if (!hand_on(environ) && command != nullptr) record_launch(EventKind::spawned, 0, command, false);
+}
+
+/// Gathers the words of an execl for `exec`, and leaves `rest` behind their closing null.
+template <class Exec>
+int with_words(const char* first, va_list& rest, Exec exec) {
+  va_list counting;
+  va_copy(counting, rest);
+  std::size_t count = 1;
+  for (const char* word = first; word != nullptr; word = va_arg(counting, const char*)) ++count;
+  va_end(counting);
+  auto** words = static_cast<char**>(alloca(count * sizeof(char*)));
+  words[0] = const_cast<char*>(first);
+  for (std::size_t i = 1; i < count; ++i) words[i] = va_arg(rest, char*);
+  const int result = exec(words);
+  va_end(rest);
+  return result;
+}
+
+}  // namespace
+
+#define CUPROBE_EXPORT extern "C" [[gnu::visibility("default")]]
+
+CUPROBE_EXPORT int execv(const char* path, Words words) noexcept {
+  return replace_process(path, environ, [&] { return next().execv(path, words); });
+}
+
+CUPROBE_EXPORT int execvp(const char* name, Words words) noexcept {
+  return replace_process(name, environ, [&] { return next().execvp(name, words); });
+}
+
+CUPROBE_EXPORT int execve(const char* path, Words words, Words environment) noexcept {
+  return replace_process(path, environment,
+                         [&] { return next().execve(path, words, environment); });
+}
+
+CUPROBE_EXPORT int execvpe(const char* name, Words words, Words environment) noexcept {
+  return replace_process(name, environment,
+                         [&] { return next().execvpe(name, words, environment); });
+}
+
+CUPROBE_EXPORT int fexecve(int file, Words words, Words environment) noexcept {
+  return replace_process(words[0], environment,
+                         [&] { return next().fexecve(file, words, environment); });
+}
+
+CUPROBE_EXPORT int execveat(int folder, const char* path, Words words, Words environment,
+                            int flags) noexcept {
+  if (next().execveat == nullptr) {  // Before glibc 2.34.
+    errno = ENOSYS;
+    return -1;
+  }
+  return replace_process(words[0], environment,
+                         [&] { return next().execveat(folder, path, words, environment, flags); });
+}
+
+CUPROBE_EXPORT int execl(const char* path, const char* first, ...) noexcept {
+  va_list rest;
+  va_start(rest, first);
+  return with_words(first, rest, [&](Words words) { return execv(path, words); });
+}
+
+CUPROBE_EXPORT int execlp(const char* name, const char* first, ...) noexcept {
+  va_list rest;
+  va_start(rest, first);
+  return with_words(first, rest, [&](Words words) { return execvp(name, words); });
+}
+
+CUPROBE_EXPORT int execle(const char* path, const char* first, ...) noexcept {
+  va_list rest;
+  va_start(rest, first);
+  return with_words(first, rest,
+                    [&](Words words) { return execve(path, words, va_arg(rest, Words)); });
+}
+
+CUPROBE_EXPORT int posix_spawn(pid_t* pid, const char* path,
+                               const posix_spawn_file_actions_t* actions,
+                               const posix_spawnattr_t* attributes, Words words,
+                               Words environment) {
+  return spawn(next().posix_spawn, pid, path, actions, attributes, words, environment);
+}
+
+CUPROBE_EXPORT int posix_spawnp(pid_t* pid, const char* name,
+                                const posix_spawn_file_actions_t* actions,
+                                const posix_spawnattr_t* attributes, Words words,
+                                Words environment) {
+  return spawn(next().posix_spawnp, pid, name, actions, attributes, words, environment);
+}
+
+CUPROBE_EXPORT int system(const char* command) {
+  start_shell(command);
+  return next().system(command);
+}
+
+CUPROBE_EXPORT FILE* popen(const char* command, const char* mode) {
+  start_shell(command);
+  return next().popen(command, mode);
+}
+
+}  // namespace cuprobe::watch
