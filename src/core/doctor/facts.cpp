@@ -276,15 +276,16 @@ bool is_writable_folder(std::string path) {
   return read_write_access(path + "/.") == Access::allowed;
 }
 
-EnvironmentFacts gather_environment(const Driver& driver, const ProbeOptions& options) {
+EnvironmentFacts gather_environment(const Driver& driver, const ProbeOptions& options,
+                                    const VariableLookup& variable = environment_variable) {
   EnvironmentFacts facts;
   for (const char* name :
        {"CUDA_VISIBLE_DEVICES", "CUDA_DEVICE_ORDER", "CUDA_CACHE_DISABLE", "CUDA_CACHE_MAXSIZE"}) {
-    if (auto value = environment_variable(name)) facts.variables[name] = std::move(*value);
+    if (auto value = variable(name)) facts.variables[name] = std::move(*value);
   }
-  facts.jit = jit_settings_from_environment();
+  facts.jit = jit_settings_from(variable);
   facts.cache_disabled_by = jit_cache_disabled_by();
-  facts.in_slurm_job = environment_variable("SLURM_JOB_ID").has_value();
+  facts.in_slurm_job = variable("SLURM_JOB_ID").has_value();
   const std::string cache =
       environment_variable("CUDA_CACHE_PATH")
           .value_or(environment_variable("HOME").value_or("") + "/.nv/ComputeCache");
@@ -299,6 +300,18 @@ EnvironmentFacts gather_environment(const Driver& driver, const ProbeOptions& op
 }
 
 }  // namespace
+
+Facts facts_of_process(const Driver& driver, const SystemSearch& search,
+                       const VariableLookup& variable) {
+  ProbeOptions options;
+  options.driver_path = driver.path.value_or("");
+  Facts facts;
+  facts.machine.driver = driver;
+  facts.system = read_gpu_system("");
+  facts.library = gather_library(driver, search, "");
+  facts.environment = gather_environment(driver, options, variable);
+  return facts;
+}
 
 Facts gather_facts(const DoctorOptions& options, const ProbeOptions& probe_options) {
   Facts facts;

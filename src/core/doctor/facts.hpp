@@ -12,6 +12,7 @@
 #include <cuprobe/verdict.hpp>
 
 #include "core/driver/libcuda.hpp"
+#include "core/driver/probe.hpp"
 #include "core/ldso/search.hpp"
 #include "core/os/files.hpp"
 
@@ -115,6 +116,10 @@ struct Facts {
   EnvironmentFacts environment;
   ProgramFacts program;
 };
+
+/// For another process of this machine, from what its driver answered and the variables it had.
+Facts facts_of_process(const Driver& driver, const SystemSearch& search,
+                       const VariableLookup& variable);
 
 Facts gather_facts(const DoctorOptions& options, const ProbeOptions& probe_options);
 

@@ -15,7 +15,7 @@ std::optional<std::string> variable(const Facts& facts, const char* name) {
 }
 
 std::string setting(const Facts& facts, const char* name) {
-  return cat(name, "='", variable(facts, name).value_or(""), '\'');
+  return cat(name, '=', shell_word(variable(facts, name).value_or("")));
 }
 
 /// As the driver reads it: space and a plus may come before the digits, and anything after them.
