@@ -102,6 +102,13 @@ def toolkit_library(name):
     pytest.skip(f"the toolkit's {name} is not installed")
 
 
+def cuda_include():
+    folder = Path(NVCC or "/usr/local/cuda/bin/nvcc").parents[1] / "include"
+    if not (folder / "cuda.h").exists():
+        pytest.skip("the toolkit's cuda.h is not installed")
+    return folder
+
+
 def nvcc(output, *arguments, compiler=NVCC):
     # A toolkit from wheels keeps its libraries where nvcc does not look.
     must(compiler, "-o", output, f"-L{Path(compiler).parents[1]}/lib", *arguments)
@@ -142,3 +149,19 @@ def timeout_for(answer):
 
 
 T4 = {"name": "Tesla T4", "attributes": {"75": 7, "76": 5}}
+
+# C source. Like an old Docker, it refuses clone3, without which glibc starts no thread.
+REFUSE_THREADS = """
+    #include <linux/filter.h>
+    #include <linux/seccomp.h>
+    #include <sys/prctl.h>
+    __attribute__((constructor)) static void refuse_threads(void) {
+      enum { kClone3 = 435, kNotPermitted = 1 };
+      struct sock_filter code[] = {
+          BPF_STMT(BPF_LD | BPF_W | BPF_ABS, 0), BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, kClone3, 0, 1),
+          BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | kNotPermitted),
+          BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW)};
+      struct sock_fprog filter = {4, code};
+      prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
+      if (prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter) != 0) __builtin_trap();
+    }"""

@@ -10,11 +10,13 @@ from harness import (
     NO_DRIVER,
     PLUGIN,
     PROGRAMS,
+    REFUSE_THREADS,
     SOURCE,
     T4,
     cuprobe,
     document,
     fake_driver,
+    must,
     run,
     write,
 )
@@ -312,3 +314,20 @@ def test_an_extension_asks_about_itself(python, h100):
     assert "not sm_90" in python(code, STALE, env=h100)
     assert python(code, NATIVE, env=h100) == "[]"
     assert python(code, STALE, env=NO_DRIVER) == "[]"
+
+
+def test_capabilities_compare_as_numbers(python, tmp_path):
+    env = fake_driver(tmp_path, [{"attributes": {"75": 10, "76": 0}}, T4])
+    code = "print([(gpu.capability, gpu.capability >= (8, 0)) for gpu in cuprobe.devices()])"
+    assert python(code, env=env) == "[((10, 0), True), ((7, 5), False)]"
+
+
+def test_the_version_is_the_commands(python):
+    assert python("print(cuprobe.__version__)") == cuprobe("--version").stdout.split()[-1]
+
+
+def test_a_sandbox_that_refuses_threads(python, h100, tmp_path):
+    sandbox = tmp_path / "sandbox.so"
+    must("cc", "-shared", "-fPIC", write(tmp_path / "sandbox.c", REFUSE_THREADS), "-o", sandbox)
+    code = "print(cuprobe.check(sys.argv[1]).passed)"
+    assert python(code, NATIVE, env={**h100, "LD_PRELOAD": sandbox}) == "True"

@@ -4,11 +4,12 @@ No call initialises CUDA in this process, so it may fork afterwards. Each call r
 be interrupted, and logs to the logger "cuprobe".
 """
 
+import ctypes
 import operator
 from collections.abc import Iterable
 from contextlib import ExitStack
 from threading import Event
-from typing import Any, Optional, Union
+from typing import TYPE_CHECKING, Any, Optional, Union
 
 from . import _native, _requests, _worker
 from ._errors import ArgumentError, Error, InputError, UnavailableError
@@ -57,6 +58,19 @@ __all__ = [
     "probe",
     "scan",
 ]
+
+if TYPE_CHECKING:
+    __version__: str
+else:
+
+    def __getattr__(name: str) -> str:
+        """The version is the library's, which importing does not load."""
+        if name != "__version__":
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        version = _native.library().cuprobe_library_version
+        version.restype = ctypes.c_char_p
+        return _native.decode(version())
+
 
 _Paths = Union[AnyPath, Iterable[AnyPath]]
 _Names = Union[str, Iterable[str]]

@@ -53,6 +53,14 @@ class Device(Record):
     ecc_enabled: Optional[bool]
     attributes: dict[str, Optional[int]] = field(repr=False, hash=False)
 
+    @property
+    def capability(self) -> Optional[tuple[int, int]]:
+        """(9, 0) for "9.0". Compare this one: as text, "10.0" is below "8.0"."""
+        if self.compute_capability is None:
+            return None
+        major, minor = self.compute_capability.split(".")
+        return int(major), int(minor)
+
 
 @dataclass(frozen=True)
 class Machine(Record):

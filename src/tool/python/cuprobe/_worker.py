@@ -103,7 +103,10 @@ def run(work: Callable[[threading.Event], T]) -> T:
     # Not Thread.join(): before Python 3.13, an interrupt there marks a running thread as ended.
     try:
         with _log.listening():
-            thread.start()
+            try:
+                thread.start()
+            except RuntimeError:  # A sandbox refuses threads, so Ctrl-C has to wait.
+                worker()
             while not outcome.done():
                 wait([outcome], 0.1)  # A signal that another thread receives does not end the wait.
                 _log.emit()
@@ -112,7 +115,7 @@ def run(work: Callable[[threading.Event], T]) -> T:
         wait([outcome], _CANCEL_SECONDS)
         raise
     finally:
-        if outcome.done():
+        if outcome.done() and thread.is_alive():
             thread.join()  # So that the caller may fork with no thread of ours alive.
     _log.emit()
     return outcome.result()
