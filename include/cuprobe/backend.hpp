@@ -21,7 +21,7 @@ struct BackendChoice {
 };
 
 /// Judges a CUDA plug-in and the libraries that it needs. It loads none of them, and probes in
-/// isolation, so asking is safe on any machine.
+/// isolation, so asking is safe on any machine. A library with no tie to CUDA is not usable.
 CUPROBE_API BackendChoice choose_backend(const std::string& plugin_path,
                                          const ProbeOptions& options = {},
                                          const Policy& policy = {});
@@ -33,7 +33,7 @@ enum class Refusal {
   library_missing,    ///< The loader would not find a library that it needs.
   driver_not_found,   ///< The machine has a driver, but the plug-in would not get that libcuda.
   no_gpu,             ///< See the machine's Driver.
-  gpu_unusable,       ///< It refuses compute work, or does not say what it is.
+  gpu_unusable,       ///< It refuses compute work, is busy, or does not say what it is.
   code_does_not_run,  ///< Or not as the Policy demands. See CandidateVerdict::cause.
   code_may_not_run,   ///< The rules do not settle it.
 };

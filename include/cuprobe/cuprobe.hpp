@@ -1,12 +1,17 @@
 /// The whole C++ API.
 #pragma once
 
+// Unless it is told otherwise, Microsoft's compiler gives its standard only in _MSVC_LANG.
+#if __cplusplus < 201703L && !(defined(_MSVC_LANG) && _MSVC_LANG >= 201703L)
+#error "cuprobe's C++ API needs -std=c++17 or later. From C or older C++, include cuprobe.h."
+#else
 #include <cuprobe/backend.hpp>
 #include <cuprobe/binary.hpp>
 #include <cuprobe/catalog.hpp>
 #include <cuprobe/confirm.hpp>
 #include <cuprobe/device.hpp>
 #include <cuprobe/doctor.hpp>
+#include <cuprobe/driver_api.hpp>
 #include <cuprobe/header.hpp>
 #include <cuprobe/inspect.hpp>
 #include <cuprobe/json.hpp>
@@ -23,3 +28,4 @@
 #include <cuprobe/units.hpp>
 #include <cuprobe/verdict.hpp>
 #include <cuprobe/version.hpp>
+#endif

@@ -15,8 +15,8 @@ CUPROBE_API std::string header_line(const ProbeOptions& options = {});
 /// The same for one file or module, such as a Python extension's inspect_module().
 CUPROBE_API std::string header_line(const Result<Binary>& code, const ProbeOptions& options = {});
 
-/// Whether this program has device code, and all of it that is meant for the current device runs
-/// natively there. False without a GPU. Calls `cuInit` in this process.
+/// Whether this program has device code of its own, and all code that is meant for the current
+/// device runs natively there. False without a GPU. Calls `cuInit` in this process.
 CUPROBE_API bool runs_natively(const ProbeOptions& options = {});
 
 /// The same three for the device of `machine` whose Device::index is `device_index`. They never

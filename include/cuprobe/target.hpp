@@ -45,6 +45,11 @@ struct Target {
 
 /// As nvcc spells it: "sm_90a", "compute_80", "lto_80".
 CUPROBE_API std::string to_string(const Target& target);
+template <class Traits>
+std::basic_ostream<char, Traits>& operator<<(std::basic_ostream<char, Traits>& out,
+                                             const Target& target) {
+  return out << to_string(target);
+}
 /// The enumerator's name.
 CUPROBE_API const char* to_string(ImageKind kind);
 CUPROBE_API const char* to_string(Suffix suffix);

@@ -36,6 +36,12 @@ std::string to_string(MajorMinor<Tag> version) {
   return std::to_string(version.major) + '.' + std::to_string(version.minor);
 }
 
+template <class Traits, class Tag>
+std::basic_ostream<char, Traits>& operator<<(std::basic_ostream<char, Traits>& out,
+                                             MajorMinor<Tag> version) {
+  return out << to_string(version);
+}
+
 /// The version of cuprobe itself, such as "1.0.0".
 CUPROBE_API const char* library_version();
 

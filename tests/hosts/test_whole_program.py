@@ -117,7 +117,7 @@ def test_nvidias_libraries_are_named_only_where_they_do_not_serve(host, library,
     optional = library("libcusparseLt.so.0", "sm_100")
     driver_part = library("libnvidia-gpucomp.so.580.1", "sm_75")
     assert ask(host, own, cublas, optional, driver_part, env=h100) == ("compiled for sm_90", True)
-    assert ask(host, cublas, env=h100) == ("compiled for sm_90", True)
+    assert ask(host, cublas, env=h100) == ("no device code of its own", False)
 
     words, native = ask(host, own, library("libcudnn.so.9", "sm_80"), env=h100)
     assert words.startswith("ERROR: libcudnn.so.9") and not native

@@ -1,3 +1,5 @@
+#include <sstream>
+
 #include "helpers/check.hpp"
 
 namespace cuprobe::test {
@@ -39,6 +41,26 @@ TEST_CASE("a callback hears each step, at its level") {
     CHECK_HAS(log, part);
   CHECK(log_of(LogLevel::info).find("resolved") == std::string::npos);
   CHECK(log_of(LogLevel::off).empty());
+}
+
+TEST_CASE("the log says which libcuda was loaded, or why none was") {
+  const auto log_of = [](const ProbeOptions& options, LogLevel level) {
+    std::string log;
+    set_log_callback([&](LogLevel, std::string_view line) { (log += line) += '\n'; }, level);
+    (void)driver_version(options);
+    set_log_callback({});
+    return log;
+  };
+  const FakeMachine fake;
+  CHECK_HAS(log_of(fake.options(), LogLevel::debug), ": loaded ");
+  CHECK_HAS(log_of({"/absent/libcuda.so.1"}, LogLevel::info), "is not there");
+}
+
+TEST_CASE("versions and targets print") {
+  std::ostringstream out;
+  out << Capability{10, 0} << ' ' << CudaVersion{12, 4} << ' ' << PtxVersion{8, 7} << ' '
+      << Target{ImageKind::ptx, {9, 0}, Suffix::architecture};
+  CHECK(out.str() == "10.0 12.4 8.7 compute_90a");
 }
 
 TEST_CASE("a callback that throws or calls back in does no harm") {

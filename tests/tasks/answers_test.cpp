@@ -108,6 +108,22 @@ TEST_CASE("an unusable back end comes with the reason") {
   }
 }
 
+TEST_CASE("a back end avoids an exclusive GPU that is busy" * doctest::skip(on_windows())) {
+  const std::string busy = R"({"cuDeviceGetAttribute": {"20": 3}, "cuDevicePrimaryCtxRetain": 46})";
+  const std::string idle = R"({"cuDeviceGetAttribute": {"20": 3}})";
+  const std::string plugin = container_for("sm_90");
+  const std::string weaker = gpu_patch("H20", {9, 0}, 78);
+  CHECK(choose(plugin, FakeMachine({"{}", {busy, weaker}})).device.value().index == 1);
+  CHECK(choose(plugin, FakeMachine({"{}", {weaker, busy, idle}})).device.value().index == 2);
+
+  const FakeMachine alone({"{}", {busy}});
+  const BackendChoice refused = choose(plugin, alone);
+  CHECK_FALSE(refused.usable);
+  CHECK_HAS(refused.message, "is not free");
+  probe(alone.options());  // From now on, this process may be the one that holds it.
+  CHECK(choose(plugin, alone).usable);
+}
+
 // Asking the driver needs a child process.
 TEST_CASE("the driver agrees" * doctest::skip(on_windows())) {
   CHECK(confirm("sm_90", {}).agreed == 1);

@@ -129,8 +129,14 @@ ContextTrial context_in(const IsolatedDriver& child, const Api& api, int index,
   return unanswered;
 }
 
+bool is_tried(const Device& device, Contexts contexts) {
+  const bool is_exclusive = device.compute_mode == ComputeMode::exclusive_process ||
+                            device.compute_mode == ComputeMode::exclusive_thread;
+  return contexts == Contexts::all || (contexts == Contexts::exclusive && is_exclusive);
+}
+
 IsolatedProbe probe_in_child(const std::vector<Setting>& settings, const ProbeOptions& options,
-                             bool try_contexts) {
+                             Contexts contexts) {
   IsolatedDriver child(settings, options.timeout);
   Libcuda libcuda = load_libcuda(child, options.driver_path);
   if (child.loss()) return {lost({}, *child.loss(), "loading", options), {}};
@@ -140,8 +146,8 @@ IsolatedProbe probe_in_child(const std::vector<Setting>& settings, const ProbeOp
   if (child.loss()) return {lost(loaded, *child.loss(), "starting", options), {}};
 
   add_runtime_version(probed.machine, options.runtime, CuInit::forbidden);
-  if (!try_contexts) return probed;
   for (const Device& device : probed.machine.devices) {
+    if (!is_tried(device, contexts)) continue;
     probed.contexts.push_back(context_in(child, libcuda.api, device.index, options));
   }
   return probed;
@@ -153,23 +159,27 @@ Machine probe_isolated_without(const std::vector<const char*>& unset, const Prob
   std::vector<Setting> settings;
   settings.reserve(unset.size());
   for (const char* name : unset) settings.push_back({name, nullptr});
-  return probe_in_child(settings, options, false).machine;
+  return probe_in_child(settings, options, Contexts::none).machine;
 }
 
-IsolatedProbe probe_isolated(const ProbeOptions& options, const IsolatedOptions& more) {
-  IsolatedProbe probed = probe_in_child({}, options, more.try_contexts);
+IsolatedProbe probe_trying(Contexts contexts, const ProbeOptions& options) {
+  IsolatedProbe probed = probe_in_child({}, options, contexts);
   // Where the child had to be a fork, it cannot use a driver that this process has initialised.
   if (probed.machine.driver.cuda_error != status::NOT_INITIALIZED ||
       !is_cuda_initialised(options)) {
     return probed;
   }
   probed.machine = probe(options);
-  if (!more.try_contexts) return probed;
   for (const Device& device : probed.machine.devices) {
+    if (!is_tried(device, contexts)) continue;
     probed.contexts.push_back(
         {device.index, {}, {}, {}, "a fork cannot use the CUDA that this process has initialised"});
   }
   return probed;
+}
+
+IsolatedProbe probe_isolated(const ProbeOptions& options, const IsolatedOptions& more) {
+  return probe_trying(more.try_contexts ? Contexts::all : Contexts::none, options);
 }
 
 Machine probe_isolated(const ProbeOptions& options) { return probe_isolated(options, {}).machine; }

@@ -37,6 +37,10 @@ class IsolatedDriver final : public DriverProcess {
   std::optional<Loss> loss_;
 };
 
+/// The GPUs on which the child tries to create a context.
+enum class Contexts { none, exclusive, all };
+IsolatedProbe probe_trying(Contexts contexts, const ProbeOptions& options);
+
 /// probe_isolated(), with `unset` removed from the child's environment.
 Machine probe_isolated_without(const std::vector<const char*>& unset, const ProbeOptions& options);
 

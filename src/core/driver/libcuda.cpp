@@ -45,6 +45,12 @@ Kind read_kind(LibcudaFile& libcuda) {
   return is_stub ? Kind::stub : Kind::driver;
 }
 
+bool exists_or_log(const std::string& path) {
+  const bool exists = real_path(path).has_value();
+  if (!exists && file_name(path) == kLibcuda) log::debug("there is no ", path);
+  return exists;
+}
+
 }  // namespace
 
 std::vector<int> accepted_branches(const std::string& note) {
@@ -107,7 +113,7 @@ std::vector<std::string> libcuda_in_known_places(const std::string& root) {
   std::vector<std::string> paths;
   for (const std::string& folder : folders) {
     std::string path = cat(root, folder, '/', kLibcuda);
-    if (real_path(path)) paths.push_back(std::move(path));
+    if (exists_or_log(path)) paths.push_back(std::move(path));
   }
   return paths;
 }
@@ -186,7 +192,8 @@ struct Found {
 
 OpenedLibrary try_to_open(DriverProcess& process, const std::string& name) {
   OpenedLibrary library = process.open(name);
-  log::debug("tried ", name, ": ", library.handle != nullptr ? "loaded" : library.error);
+  log::debug("tried ", name, ": ",
+             library.handle != nullptr ? "loaded " + library.path.value_or(name) : library.error);
   return library;
 }
 
@@ -209,8 +216,9 @@ std::string chosen_path(const std::string& option) {
   return real_path(within) ? within : path;
 }
 
-std::optional<Found> search_known_places(DriverProcess& process, const std::string& root) {
-  for (const std::string& path : libcuda_in_known_places(root)) {
+std::optional<Found> open_first_driver(DriverProcess& process,
+                                       const std::vector<std::string>& paths) {
+  for (const std::string& path : paths) {
     if (const auto kind = examine_libcuda(path).kind; kind != LibcudaFile::Kind::driver) {
       log::debug("passed over ", path, ": ", kind);
       continue;
@@ -231,14 +239,17 @@ Found search_as_on_linux(DriverProcess& process, const std::string& root) {
     return found;
   }
   const std::string culprit(file_at_fault(found.library.error));
-  const auto candidates = SystemSearch(root).candidates(kLibcuda);
+  LoaderSystem system = this_system(root);
+  system.exists = exists_or_log;
+  const auto candidates = SystemSearch(std::move(system)).candidates(kLibcuda);
   if (!candidates.empty()) found.path = candidates[0].path;
   if (culprit != kLibcuda) {
     if (file_name(culprit) == kLibcuda || !found.path) found.path = culprit;
     return found;
   }
-  if (auto known = search_known_places(process, root)) return std::move(*known);
-  if (const auto others = libcuda_in_known_places(root); !found.path && !others.empty()) {
+  const std::vector<std::string> others = libcuda_in_known_places(root);
+  if (auto known = open_first_driver(process, others)) return std::move(*known);
+  if (!found.path && !others.empty()) {
     const auto kind = examine_libcuda(others[0]).kind;
     if (kind >= LibcudaFile::Kind::empty) found = {{}, others[0], DriverSource::known_place};
   }
@@ -278,7 +289,7 @@ const char* missing_symbol(const Api& api) {
 }  // namespace
 
 void Libcuda::give_up(const char* call, int code) {
-  log::info(call, " gave ", status_name(code));
+  log::info(call, " gave ", status_name(code), " in ", driver.path.value_or(kLibcuda));
   driver.cuda_error = code;
   if (code == status::STUB_LIBRARY) {
     driver.state = DriverState::stub;
@@ -294,23 +305,24 @@ Libcuda load_libcuda(DriverProcess& process, const std::string& explicit_path,
   const Found found = find_libcuda(process, explicit_path, root);
   Libcuda libcuda;
   Driver& driver = libcuda.driver;
+  const auto failed = [&](std::string reason) {
+    log::info(reason);
+    driver.reason = std::move(reason);
+    return libcuda;
+  };
   if (found.library.handle == nullptr && !found.path) {
     const bool named = found.source == DriverSource::explicit_path;
-    driver.reason = named ? "the libcuda that was asked for is not there: " + found.library.error
-                          : cat("no NVIDIA driver is installed (", kLibcuda, " was not found)");
-    return libcuda;
+    return failed(named ? "the libcuda that was asked for is not there: " + found.library.error
+                        : cat("no NVIDIA driver is installed (", kLibcuda, " was not found)"));
   }
   driver.path = found.path;
   driver.source = found.source;
   driver.state = DriverState::unloadable;
-  if (found.library.handle == nullptr) {
-    driver.reason = why_unloadable(found);
-    return libcuda;
-  }
+  if (found.library.handle == nullptr) return failed(why_unloadable(found));
+  libcuda.handle = found.library.handle;
   libcuda.api = process.resolve(found.library.handle);
   if (const char* symbol = missing_symbol(libcuda.api)) {
-    driver.reason = cat(found.path.value_or(kLibcuda), " lacks the symbol ", symbol);
-    return libcuda;
+    return failed(cat(found.path.value_or(kLibcuda), " lacks the symbol ", symbol));
   }
   driver.state = DriverState::ready;
   if (found.source == DriverSource::known_place) {

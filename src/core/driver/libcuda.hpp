@@ -74,6 +74,7 @@ class DriverProcess {
 struct Libcuda {
   Driver driver;
   Api api;
+  void* handle = nullptr;  ///< In the process that loaded it.
 
   bool ready() const { return driver.state == DriverState::ready; }
   /// Records that `call` failed.

@@ -1,5 +1,7 @@
 #include "core/driver/probe.hpp"
 
+#include <cuprobe/driver_api.hpp>
+
 #include "core/base/log.hpp"
 #include "core/base/paths.hpp"
 #include "core/base/text.hpp"
@@ -344,6 +346,7 @@ int initialise(Libcuda& libcuda) {
   } else if (count <= 0) {
     libcuda.driver.state = DriverState::no_devices;
     libcuda.driver.reason = "the driver reports no GPU";
+    log::info(libcuda.driver.reason);
   }
   if (!libcuda.ready()) return 0;
   if (int mode = 0; api.loading_mode != nullptr && api.loading_mode(&mode) == status::SUCCESS) {
@@ -398,6 +401,16 @@ Result<Device> query_device(int index, const ProbeOptions& options) {
 
 Result<Device> current_device(const ProbeOptions& options) {
   return only_device(probe_current(options, Detail::all));
+}
+
+Result<DriverApi> open_driver(const ProbeOptions& options) {
+  const Libcuda libcuda = start(options).libcuda;
+  if (!libcuda.ready()) return Error{ErrorCode::unavailable, "", libcuda.driver.reason};
+  return DriverApi{libcuda.driver, libcuda.handle};
+}
+
+void* DriverApi::symbol(const char* name) const {
+  return library != nullptr && name != nullptr ? SharedLibrary{library, ""}.symbol(name) : nullptr;
 }
 
 Result<CudaVersion> driver_version(const ProbeOptions& options) {

@@ -13,6 +13,7 @@
 #include "core/binary/elf.hpp"
 #include "core/binary/window.hpp"
 #include "core/compat/units.hpp"
+#include "core/driver/isolated.hpp"
 #include "core/driver/libcuda.hpp"
 #include "core/ldso/dependencies.hpp"
 #include "core/nvidia/libraries.hpp"
@@ -81,10 +82,21 @@ bool is_bare_code(const Binary& binary) {
          (format == Format::other && !binary.containers.empty());
 }
 
+bool holds_text(const std::string& path, std::string_view text) {
+  FileSource file(path);
+  return Window(file).find(text, 0).has_value();
+}
+
 /// By the name of one of its errors, which survives stripping.
 bool has_static_runtime(const std::string& path) {
-  FileSource file(path);
-  return Window(file).find(std::string_view("cudaErrorInsufficientDriver"), 0).has_value();
+  return holds_text(path, "cudaErrorInsufficientDriver");
+}
+
+/// It may load the driver by itself or through us, and hand it PTX from a string.
+bool may_open_driver(const std::string& path) {
+  const auto found =
+      guarded(path, [&] { return holds_text(path, "cuInit") || holds_text(path, "open_driver"); });
+  return !found || *found;
 }
 
 /// The loader satisfies a name from what is loaded before it searches.
@@ -319,15 +331,24 @@ CandidateVerdict on_device(const Plugin& plugin, const Device& device, const Pol
   return verdict;
 }
 
-/// Usable first, then native before JIT, then SMs times clock, then memory.
-auto merit(const BackendChoice& choice) {
-  const Device device = choice.device.value_or(Device());
-  const auto power = std::int64_t{device.sm_count.value_or(0)} * device.core_clock_khz.value_or(1);
-  return std::tuple(choice.usable, !choice.needs_jit, power, device.total_memory_bytes.value_or(0));
+/// The trial in which this GPU refused a context, or null.
+const ContextTrial* refused_context(const IsolatedProbe& probed, const Device& device) {
+  return find_first(probed.contexts, [&](const ContextTrial& trial) {
+    return trial.index == device.index && trial.created == false;
+  });
 }
 
-CandidateVerdict verdict_for_cuda(const Plugin& plugin, const Machine& machine,
+/// Usable first, then free before busy, native before JIT, SMs times clock, and memory.
+auto merit(const BackendChoice& choice, const IsolatedProbe& probed) {
+  const Device device = choice.device.value_or(Device());
+  const auto power = std::int64_t{device.sm_count.value_or(0)} * device.core_clock_khz.value_or(1);
+  return std::tuple(choice.usable, refused_context(probed, device) == nullptr, !choice.needs_jit,
+                    power, device.total_memory_bytes.value_or(0));
+}
+
+CandidateVerdict verdict_for_cuda(const Plugin& plugin, const IsolatedProbe& probed,
                                   const ProbeOptions& options, const Policy& policy) {
+  const Machine& machine = probed.machine;
   if (machine.devices.empty()) {
     return refuse(Refusal::no_gpu, "CUDA is not available: " + machine.driver.reason);
   }
@@ -336,15 +357,23 @@ CandidateVerdict verdict_for_cuda(const Plugin& plugin, const Machine& machine,
   std::optional<CandidateVerdict> best;
   for (const Device& device : machine.devices) {
     CandidateVerdict verdict = on_device(plugin, device, policy);
-    if (!best || merit(best->choice) < merit(verdict.choice)) best = std::move(verdict);
+    // Once this process has started CUDA, it may be the one that holds the GPU.
+    const ContextTrial* refused = refused_context(probed, device);
+    if (refused != nullptr && verdict.choice.usable && !is_cuda_initialised(options)) {
+      verdict = refuse(Refusal::gpu_unusable,
+                       cat("The ", device.name,
+                           " serves one process at a time, and is not free: ", refused->reason));
+    }
+    if (!best || merit(best->choice, probed) < merit(verdict.choice, probed))
+      best = std::move(verdict);
   }
   return *best;
 }
 
-CandidateVerdict verdict_for(const Plugin& plugin, const Machine& machine,
+CandidateVerdict verdict_for(const Plugin& plugin, const IsolatedProbe& probed,
                              const ProbeOptions& options, const Policy& policy) {
   if (plugin.bad_file) return refuse(plugin, *plugin.bad_file);
-  if (plugin.uses_cuda) return verdict_for_cuda(plugin, machine, options, policy);
+  if (plugin.uses_cuda) return verdict_for_cuda(plugin, probed, options, policy);
   if (plugin.bad_dependency) return refuse(plugin, *plugin.bad_dependency);
   CandidateVerdict verdict;
   verdict.choice.usable = true;
@@ -369,16 +398,22 @@ BackendChoice choose_backend(const std::string& plugin_path, const ProbeOptions&
                              const Policy& policy) {
   const Plugin plugin = read_plugin(plugin_path);
   if (plugin.bad_file) return refuse(plugin, *plugin.bad_file).choice;
-  return verdict_for_cuda(plugin, probe_isolated(options), options, policy).choice;
+  if (!plugin.uses_cuda && !plugin.bad_dependency && !may_open_driver(plugin.path)) {
+    return refuse(plugin, {Refusal::code_does_not_run, plugin.path,
+                           "has no device code, and no tie to CUDA"})
+        .choice;
+  }
+  return verdict_for_cuda(plugin, probe_trying(Contexts::exclusive, options), options, policy)
+      .choice;
 }
 
 BackendSelection choose_backend_among(const std::vector<std::string>& plugin_paths,
                                       const ProbeOptions& options, const Policy& policy) {
   BackendSelection selection;
-  selection.machine = probe_isolated(options);
+  const IsolatedProbe probed = probe_trying(Contexts::exclusive, options);
+  selection.machine = probed.machine;
   for (const std::string& path : plugin_paths) {
-    selection.candidates.push_back(
-        verdict_for(read_plugin(path), selection.machine, options, policy));
+    selection.candidates.push_back(verdict_for(read_plugin(path), probed, options, policy));
     selection.candidates.back().path = path;
   }
   selection.chosen = best_of(selection.candidates);

@@ -196,8 +196,8 @@ std::vector<LoadedModule> worst_first(const ProgramCode& program, const Platform
   }
   for (const Binary& binary : program.nvidias) {
     LoadedModule judged{&binary, assess_units(binary, platform)};
-    // Their targets would only hide the program's own.
-    if (judged.is_at_fault() || program.own.empty()) modules.push_back(std::move(judged));
+    // Their targets would only hide the program's own, or pass for them.
+    if (judged.is_at_fault()) modules.push_back(std::move(judged));
   }
   std::stable_sort(
       modules.begin(), modules.end(),
@@ -281,6 +281,8 @@ std::string on_a_gpu(const ProgramCode& program, const Platform& platform) {
            others_at_fault(modules);
   }
   if (!program.errors.empty()) return cat("device code unknown: ", program.errors.front());
+  // Such a program may load its kernels from a file, and we have not seen them.
+  if (modules.empty() && !program.nvidias.empty()) return "no device code of its own";
   return all_native(modules);
 }
 
