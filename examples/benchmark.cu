@@ -1,8 +1,12 @@
 // A benchmark that names its GPU, and says whether it measures native code.
-//   nvcc -arch=sm_90 benchmark.cu $(pkg-config --cflags --libs cuprobe)
+//   nvcc -std=c++17 -arch=sm_90 benchmark.cu cuprobe.cpp
 #include <cstdio>
 
+#if __has_include("cuprobe.hpp")
+#include "cuprobe.hpp"
+#else  // An installed library serves too.
 #include <cuprobe/cuprobe.hpp>
+#endif
 
 __global__ void scale(float* values, float factor) {
   values[blockIdx.x * blockDim.x + threadIdx.x] *= factor;

@@ -1,5 +1,5 @@
 /*
- * The C API (C99), for bindings from other languages.
+ * The C API (C99), for bindings from other languages. It begins in header.h.
  *
  * Every call that can fail returns a status, leaves a message for cuprobe_last_error() and sets its
  * `out` pointer to NULL. Every result is a cuprobe_record, read by the keys of its JSON.
@@ -13,49 +13,17 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#include <cuprobe/export.h>
-#include <cuprobe/runtime.h>
-#include <cuprobe/version.h>
+#include <cuprobe/header.h>
 
 #ifdef __cplusplus
 extern "C" {
 #endif
 
-/** How a call ended. */
-typedef enum cuprobe_status {
-  CUPROBE_OK = 0,
-  CUPROBE_INVALID_ARGUMENT = 1, /**< Also a key that the record lacks, or of another type. */
-  CUPROBE_UNREADABLE = 2,       /**< An input that is missing, forbidden or not a regular file. */
-  CUPROBE_DAMAGED = 3,          /**< An input that is cut short or corrupt. */
-  CUPROBE_OVER_LIMIT = 4,       /**< An input past a documented limit. */
-  CUPROBE_UNAVAILABLE = 5,      /**< The driver or the system could not answer. */
-  CUPROBE_NOT_KNOWN = 6         /**< The key is right, and its value is null. */
-} cuprobe_status;
+/* ---- More options ---- */
 
-/** The version of cuprobe itself, such as "1.0.0". */
-CUPROBE_C_API const char* cuprobe_library_version(void);
-/** Why this thread's last failed call failed. Valid until its next call that fails. */
-CUPROBE_C_API const char* cuprobe_last_error(void);
-/** Sets that message and returns `status`, for a library that extends this API. */
-CUPROBE_C_API cuprobe_status cuprobe_set_last_error(cuprobe_status status, const char* message);
-
-/* ---- Options. Where a call takes them, NULL gives the defaults. ---- */
-
-typedef struct cuprobe_options cuprobe_options;
-
-/** The defaults. Release them with cuprobe_options_free(). */
-CUPROBE_C_API cuprobe_status cuprobe_options_new(cuprobe_options** out);
-/** Accepts NULL. */
-CUPROBE_C_API void cuprobe_options_free(cuprobe_options* options);
-/** A libcuda to use in place of the system's. The path is copied. */
-CUPROBE_C_API cuprobe_status cuprobe_options_set_driver_path(cuprobe_options* options,
-                                                             const char* path);
 /** The deadline of a call that uses a child process. */
 CUPROBE_C_API cuprobe_status cuprobe_options_set_timeout_ms(cuprobe_options* options,
                                                             int64_t timeout_ms);
-/** Pass `cuprobe_default_runtime()` to have the program's CUDA runtime version reported. */
-CUPROBE_C_API cuprobe_status cuprobe_options_set_runtime(cuprobe_options* options,
-                                                         cuprobe_runtime_query runtime);
 /**
  * Unless `on` is 0, cuprobe_probe_isolated() creates a context on each GPU, in the child. Its
  * record gains "contexts", each with "index", "created", "free_memory_bytes", "cuda_error" and
@@ -66,8 +34,6 @@ CUPROBE_C_API cuprobe_status cuprobe_options_set_try_contexts(cuprobe_options* o
 CUPROBE_C_API cuprobe_status cuprobe_options_set_root(cuprobe_options* options, const char* folder);
 
 /* ---- Records. The caller owns each one, and releases it with cuprobe_record_free(). ---- */
-
-typedef struct cuprobe_record cuprobe_record;
 
 /** Accepts NULL. */
 CUPROBE_C_API void cuprobe_record_free(cuprobe_record* record);
@@ -222,16 +188,11 @@ CUPROBE_C_API cuprobe_status cuprobe_choose_backend(const char* const* paths, si
                                                     unsigned policy, const cuprobe_options* options,
                                                     cuprobe_record** out);
 
-/** The benchmark header for `binary`, or for the whole program where that is NULL. */
-CUPROBE_C_API cuprobe_status cuprobe_header_line(const cuprobe_record* binary,
-                                                 const cuprobe_options* options, char** out);
-/** The same for one device of a machine. Does not touch the driver. */
+/** cuprobe_header_line() for one device of a machine. Does not touch the driver. */
 CUPROBE_C_API cuprobe_status cuprobe_header_line_for(const cuprobe_record* binary,
                                                      const cuprobe_record* machine, int index,
                                                      char** out);
-/** 1 where the whole program's code runs natively on the current device, else 0. */
-CUPROBE_C_API cuprobe_status cuprobe_runs_natively(const cuprobe_options* options, int* out);
-/** The same for one device of a machine. Does not touch the driver. */
+/** cuprobe_runs_natively() in the same way. */
 CUPROBE_C_API cuprobe_status cuprobe_runs_natively_on(const cuprobe_record* machine, int index,
                                                       int* out);
 
@@ -247,25 +208,6 @@ CUPROBE_C_API cuprobe_status cuprobe_printable(const char* text, char** out);
 CUPROBE_C_API cuprobe_status cuprobe_demangle(const char* name, char** out);
 /** "79.2 GiB". */
 CUPROBE_C_API cuprobe_status cuprobe_format_bytes(uint64_t bytes, char** out);
-/** Accepts NULL. */
-CUPROBE_C_API void cuprobe_string_free(char* text);
-
-/* ---- Logging ---- */
-
-/** The lowest level to log, and the level of a line. */
-typedef enum cuprobe_log_level {
-  CUPROBE_LOG_DEBUG = 0,
-  CUPROBE_LOG_INFO = 1,
-  CUPROBE_LOG_WARNING = 2,
-  CUPROBE_LOG_OFF = 3
-} cuprobe_log_level;
-
-/** Receives one line, valid during the call. Calls come from any thread, one at a time. */
-typedef void (*cuprobe_log_callback)(cuprobe_log_level level, const char* message, void* user_data);
-
-/** A NULL callback returns to what `CUPROBE_LOG` asks for, which by default is silence. */
-CUPROBE_C_API cuprobe_status cuprobe_set_log_callback(cuprobe_log_callback callback,
-                                                      void* user_data, cuprobe_log_level level);
 
 #ifdef __cplusplus
 }

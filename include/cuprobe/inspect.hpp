@@ -33,9 +33,11 @@ CUPROBE_API Result<Binary> inspect_buffer(const void* data, std::size_t size,
 /// Fills up to `size` bytes and returns how many; 0 ends the stream.
 using StreamReader = std::function<std::size_t(char* buffer, std::size_t size)>;
 
+#ifndef CUPROBE_TWO_FILES
 /// The same for bytes that can be read only once, in one pass and bounded memory.
 CUPROBE_API Result<Binary> inspect_stream(const StreamReader& read, const std::string& name,
                                           const InspectOptions& options = {});
+#endif
 
 /// The running executable, even where its file was deleted or replaced.
 CUPROBE_API Result<Binary> inspect_self(const InspectOptions& options = {});
@@ -43,9 +45,11 @@ CUPROBE_API Result<Binary> inspect_self(const InspectOptions& options = {});
 /// The loaded module that holds `address`: a plug-in passes one of its own functions.
 CUPROBE_API Result<Binary> inspect_module(const void* address, const InspectOptions& options = {});
 
+#ifndef CUPROBE_TWO_FILES
 /// Every module that a process has loaded, one result each. Pid 0 is this process.
 CUPROBE_API Result<std::vector<Result<Binary>>> inspect_process(int pid = 0,
                                                                 const InspectOptions& options = {});
+#endif
 
 /// One shared library that a program needs.
 struct Dependency {

@@ -39,6 +39,7 @@ def test_a_sample_compiles(code, tmp_path):
         code = f"#include <cuprobe/{header}.hpp>\n#include <iostream>\nint main() {{\n{code}}}\n"
     source = write(tmp_path / "sample.cpp", code)
     libraries = [f"-L{BUILD}/src/tool", "-lcuprobe_survey", *LINK_CUPROBE]
+    libraries.append(f"-iquote{SOURCE}/include/cuprobe")  # Stands in for the two files.
     must("c++", "-std=c++17", "-Wall", "-Werror", source, *libraries, "-o", tmp_path / "sample")
 
 

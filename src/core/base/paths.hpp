@@ -19,6 +19,13 @@ inline constexpr bool kIsWindows = true;
 inline constexpr bool kIsWindows = false;
 #endif
 
+/// In what scripts/amalgamate writes, which does without the rarer readers to stay small.
+#ifdef CUPROBE_TWO_FILES
+inline constexpr bool kIsTwoFiles = true;
+#else
+inline constexpr bool kIsTwoFiles = false;
+#endif
+
 #if defined(__aarch64__)
 inline constexpr std::string_view kProcessor = "aarch64";
 #else

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <zstd.h>
+
 #include <cstdint>
 #include <memory>
 #include <optional>
@@ -13,8 +15,6 @@
 #include "core/binary/fatbin.hpp"
 #include "core/binary/image.hpp"
 #include "core/binary/window.hpp"
-
-struct ZSTD_DCtx_s;
 
 namespace cuprobe {
 

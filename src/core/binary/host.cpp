@@ -1,5 +1,6 @@
 #include "core/binary/host.hpp"
 
+#include "core/base/paths.hpp"
 #include "core/base/text.hpp"
 #include "core/binary/coff.hpp"
 #include "core/binary/read.hpp"
@@ -179,7 +180,7 @@ FoundCode search(Source& source, const ReadContext& context, Elf& elf) {
     if (has_sections) read_sections(source, elf);
     return plan_search(elf, context);
   };
-  if (source.can_go_back()) return {source, depth, read_headers()};
+  if (kIsTwoFiles || source.can_go_back()) return {source, depth, read_headers()};
   keep_elf_tables(source, header);
   FoundCode found(source, depth);
   found.forget(read_headers().left_out);

@@ -5,6 +5,7 @@
 
 #include <cuprobe/summary.hpp>
 
+#include "core/base/paths.hpp"
 #include "core/base/text.hpp"
 #include "core/binary/coff.hpp"
 #include "core/binary/elf.hpp"
@@ -263,18 +264,25 @@ void refuse_cut_magic(std::string_view head) {
   }
 }
 
-void read_object(Source& source, const ReadContext& context, Binary& binary) {
-  const bool is_elf = source.read_some({0, kElfMagic.size()}) == kElfMagic;
-  if (is_elf) return read_host_elf(source, context, binary);
-  read_windows(source, context, binary);
+void leave_unread(Source& /*source*/, const ReadContext& /*context*/, Binary& binary) {
+  binary.unknown = "only the installed library reads this format";
 }
 
 using Reader = void (*)(Source&, const ReadContext&, Binary&);
+constexpr Reader kArchiveReader = kIsTwoFiles ? leave_unread : read_archive;
+constexpr Reader kWindowsReader = kIsTwoFiles && !kIsWindows ? leave_unread : read_windows;
+
+void read_object(Source& source, const ReadContext& context, Binary& binary) {
+  const bool is_elf = source.read_some({0, kElfMagic.size()}) == kElfMagic;
+  if (is_elf) return read_host_elf(source, context, binary);
+  kWindowsReader(source, context, binary);
+}
+
 constexpr std::pair<Format, Reader> kReaders[] = {
     {Format::elf, read_host_elf},      {Format::object, read_object},
-    {Format::archive, read_archive},   {Format::thin_archive, read_archive},
+    {Format::archive, kArchiveReader}, {Format::thin_archive, kArchiveReader},
     {Format::fatbin, read_raw_fatbin}, {Format::cubin, read_raw_cubin},
-    {Format::ptx, read_raw_ptx},       {Format::windows, read_windows},
+    {Format::ptx, read_raw_ptx},       {Format::windows, kWindowsReader},
     {Format::other, read_anything},    {Format::ltoir, read_raw_lto_ir},
 };
 

@@ -6,6 +6,14 @@
 #include "core/base/text.hpp"
 
 namespace cuprobe {
+
+Stretch::Hit* Stretch::at(std::uint64_t offset) {
+  const auto is_before = [&](const Hit& hit) { return hit.clear.end() < offset; };
+  const auto found = std::partition_point(hits_.begin(), hits_.end(), is_before);
+  return found != hits_.end() && found->clear.offset <= offset ? &*found : nullptr;
+}
+
+#ifndef CUPROBE_TWO_FILES
 namespace {
 
 /// Where the containers of the CUDA sections end, by their headers alone. A stretch usually starts
@@ -61,12 +69,6 @@ void look_through(std::uint64_t start, std::uint64_t end, Window& window, Contai
 
 }  // namespace
 
-Stretch::Hit* Stretch::at(std::uint64_t offset) {
-  const auto is_before = [&](const Hit& hit) { return hit.clear.end() < offset; };
-  const auto found = std::partition_point(hits_.begin(), hits_.end(), is_before);
-  return found != hits_.end() && found->clear.offset <= offset ? &*found : nullptr;
-}
-
 BackwardSearch::BackwardSearch(Source& source, std::vector<Range> stretches,
                                std::vector<Range> cuda_sections)
     : stretches_(std::move(stretches)),
@@ -111,6 +113,7 @@ Stretch BackwardSearch::arrive_at(std::size_t stretch) {
   has_finished_one_.wait(lock, [&] { return finished_[stretch].has_value(); });
   return std::move(*finished_[stretch]);
 }
+#endif
 
 namespace {
 
@@ -159,6 +162,7 @@ std::vector<Range> ranges_between(std::vector<Range> gaps) {
 
 FoundCode::FoundCode(Source& source, Depth depth, SearchPlan plan) {
   std::vector<Range> stretches = ranges_between(std::move(plan.left_out));
+#ifndef CUPROBE_TWO_FILES
   std::optional<BackwardSearch> backward;
   // Decoding everything on two threads would take twice the memory.
   if (plan.threads == Threads::two && depth == Depth::sample &&
@@ -166,6 +170,7 @@ FoundCode::FoundCode(Source& source, Depth depth, SearchPlan plan) {
     stretches = divided(stretches, source.size());
     backward.emplace(source, stretches, merged(std::move(plan.cuda_sections)));
   }
+#endif
 
   Window window(source);
   ContainerReader reader(window, depth);
@@ -174,7 +179,10 @@ FoundCode::FoundCode(Source& source, Depth depth, SearchPlan plan) {
   for (std::size_t i = 0; i < stretches.size(); ++i) {
     next = std::max(next, stretches[i].offset);
     const std::uint64_t end = stretches[i].end();
-    Stretch hits = backward && next < end ? backward->arrive_at(i) : Stretch();
+    Stretch hits;
+#ifndef CUPROBE_TWO_FILES
+    if (backward && next < end) hits = backward->arrive_at(i);
+#endif
     while (next < end) {
       Stretch::Hit* seen = hits.at(next);
       const std::uint64_t offset =

@@ -1,11 +1,13 @@
 #pragma once
 
 #include <atomic>
+#include <optional>
+#include <vector>
+#ifndef CUPROBE_TWO_FILES
 #include <condition_variable>
 #include <future>
 #include <mutex>
-#include <optional>
-#include <vector>
+#endif
 
 #include "core/binary/container.hpp"
 #include "core/binary/read.hpp"
@@ -32,6 +34,7 @@ class Stretch {
   std::vector<Hit> hits_;
 };
 
+#ifndef CUPROBE_TWO_FILES
 class BackwardSearch {
  public:
   /// `source` must bear reads from two threads. Where no thread can be started, it does nothing.
@@ -56,6 +59,7 @@ class BackwardSearch {
   std::vector<std::optional<Stretch>> finished_;
   std::future<void> thread_;  ///< Last, so that it is joined before the rest is destroyed.
 };
+#endif
 
 // Finds every container in one forward pass. The host format says afterwards what each one is.
 

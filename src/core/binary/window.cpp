@@ -91,6 +91,7 @@ std::optional<std::uint64_t> Window::find(const Markers& markers, std::uint64_t 
   return std::nullopt;
 }
 
+#ifndef CUPROBE_TWO_FILES
 namespace {
 
 /// A block is held until the next has been looked at, which may ask for its neighbours.
@@ -183,5 +184,6 @@ std::unique_ptr<Source> StreamSource::slice(Range range) {
   };
   return std::make_unique<StreamSource>(read_part, window_);
 }
+#endif
 
 }  // namespace cuprobe

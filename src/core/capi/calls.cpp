@@ -1,29 +1,15 @@
 #include <sstream>
 
 #include <cuprobe/header.hpp>
-#include <cuprobe/log.hpp>
 #include <cuprobe/text.hpp>
 
 #include "core/capi/call.hpp"
 #include "core/capi/record.hpp"
 
-// The C API's options and log.
+// The C API's options.
 
 using namespace cuprobe;
 using namespace cuprobe::capi;
-
-const char* cuprobe_library_version() { return library_version(); }
-
-cuprobe_status cuprobe_options_new(cuprobe_options** out) {
-  return produce(out, [] { return new cuprobe_options; });
-}
-
-void cuprobe_options_free(cuprobe_options* options) { delete options; }
-
-cuprobe_status cuprobe_options_set_driver_path(cuprobe_options* options, const char* path) {
-  return guard(
-      [&] { required(options, "options")->probe.driver_path = required(path, "the path"); });
-}
 
 cuprobe_status cuprobe_options_set_timeout_ms(cuprobe_options* options, int64_t timeout_ms) {
   return guard([&] {
@@ -32,29 +18,12 @@ cuprobe_status cuprobe_options_set_timeout_ms(cuprobe_options* options, int64_t 
   });
 }
 
-cuprobe_status cuprobe_options_set_runtime(cuprobe_options* options,
-                                           cuprobe_runtime_query runtime) {
-  return guard([&] { required(options, "options")->probe.runtime = runtime; });
-}
-
 cuprobe_status cuprobe_options_set_try_contexts(cuprobe_options* options, int on) {
   return guard([&] { required(options, "options")->isolated.try_contexts = on != 0; });
 }
 
 cuprobe_status cuprobe_options_set_root(cuprobe_options* options, const char* folder) {
   return guard([&] { required(options, "options")->root = required(folder, "the folder"); });
-}
-
-cuprobe_status cuprobe_set_log_callback(cuprobe_log_callback callback, void* user_data,
-                                        cuprobe_log_level level) {
-  return guard([&] {
-    if (callback == nullptr) return set_log_callback({});
-    if (static_cast<unsigned>(level) > CUPROBE_LOG_OFF) refuse("there is no such log level");
-    const auto forward = [=](LogLevel of_line, std::string_view message) {
-      callback(static_cast<cuprobe_log_level>(of_line), std::string(message).c_str(), user_data);
-    };
-    set_log_callback(forward, static_cast<LogLevel>(level));
-  });
 }
 
 // The C API's text for people.
@@ -327,15 +296,6 @@ cuprobe_status cuprobe_choose_backend(const char* const* paths, size_t count, un
   });
 }
 
-cuprobe_status cuprobe_header_line(const cuprobe_record* binary, const cuprobe_options* options,
-                                   char** out) {
-  return produce(out, [&] {
-    const ProbeOptions chosen = or_defaults(options).probe;
-    return new_string(binary != nullptr ? header_line(binary_of(binary), chosen)
-                                        : header_line(chosen));
-  });
-}
-
 cuprobe_status cuprobe_header_line_for(const cuprobe_record* binary, const cuprobe_record* machine,
                                        int index, char** out) {
   return produce(out, [&] {
@@ -343,10 +303,6 @@ cuprobe_status cuprobe_header_line_for(const cuprobe_record* binary, const cupro
     return new_string(binary != nullptr ? header_line(binary_of(binary), given, index)
                                         : header_line(given, index));
   });
-}
-
-cuprobe_status cuprobe_runs_natively(const cuprobe_options* options, int* out) {
-  return guard([&] { *required(out, "out") = runs_natively(or_defaults(options).probe); });
 }
 
 cuprobe_status cuprobe_runs_natively_on(const cuprobe_record* machine, int index, int* out) {

@@ -1,7 +1,5 @@
 #include "core/capi/record.hpp"
 
-#include <array>
-#include <cstdio>
 #include <cstdlib>
 
 #include <cuprobe/text.hpp>
@@ -18,9 +16,6 @@ struct cuprobe_record {  // NOLINT(readability-identifier-naming): a C name.
 };
 
 namespace {
-
-// A fixed buffer, so that reporting a lack of memory needs none.
-thread_local std::array<char, 1024> last_error;
 
 const Json* child_of(const Json& parent, const std::string& name) {
   if (const auto found = parent.find(name); found != parent.end()) return &*found;
@@ -60,26 +55,12 @@ cuprobe_record* capi::new_record(std::string json, Held value) {
   return new cuprobe_record{std::move(json), std::move(parsed), std::move(value)};
 }
 
+const Binary& capi::binary_of(const cuprobe_record* record) {
+  return held_by<Binary>(record, "a binary");
+}
+
 const Held& capi::value_of(const cuprobe_record* record) {
   return required(record, "the record")->value;
-}
-
-char* capi::new_string(const std::string& text) {
-  auto* const copy = static_cast<char*>(std::calloc(text.size() + 1, 1));
-  if (copy == nullptr) throw std::bad_alloc();
-  text.copy(copy, text.size());
-  return copy;
-}
-
-void cuprobe_string_free(char* text) { std::free(text); }
-
-const char* cuprobe_last_error() { return last_error.data(); }
-
-cuprobe_status cuprobe_set_last_error(cuprobe_status status, const char* message) {
-  if (message == last_error.data()) return status;
-  (void)std::snprintf(last_error.data(), last_error.size(), "%s",
-                      message != nullptr ? message : "");
-  return status;
 }
 
 cuprobe_status cuprobe_record_from_json(const char* json, cuprobe_record** out) {

@@ -7,6 +7,7 @@
 #include <cuprobe/json.hpp>
 
 #include "core/capi/call.hpp"
+#include "core/capi/header.hpp"
 
 namespace cuprobe::capi {
 
@@ -15,8 +16,6 @@ using Held = std::variant<std::monostate, Machine, Device, Binary, DetailedAsses
 
 cuprobe_record* new_record(std::string json, Held value = {});
 const Held& value_of(const cuprobe_record* record);
-/// For cuprobe_string_free().
-char* new_string(const std::string& text);
 
 /// The record of anything that has a to_json().
 template <class T>
@@ -34,10 +33,6 @@ const T& held_by(const cuprobe_record* record, const char* kind) {
   const T* value = std::get_if<T>(&value_of(record));
   if (value == nullptr) refuse(std::string("the record is not ") + kind);
   return *value;
-}
-
-inline const Binary& binary_of(const cuprobe_record* record) {
-  return held_by<Binary>(record, "a binary");
 }
 
 inline const Machine& machine_of(const cuprobe_record* record) {

@@ -2,8 +2,9 @@
 
 #include <cstring>
 
-// GCC for Windows cannot align its stack for AVX, so that system keeps to 16 bytes.
-#if defined(__GNUC__) && defined(__x86_64__) && !defined(_WIN32)
+// GCC for Windows cannot align its stack for AVX, so that system keeps to 16 bytes. So do the two
+// files, because these headers are slow to compile.
+#if defined(__GNUC__) && defined(__x86_64__) && !defined(_WIN32) && !defined(CUPROBE_TWO_FILES)
 #define CUPROBE_MAY_HAVE_AVX2
 #include <cpuid.h>
 #include <immintrin.h>

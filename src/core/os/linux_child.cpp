@@ -66,6 +66,13 @@ class ChildEnvironment {
   std::vector<char*> pointers_;
 };
 
+sigset_t all_signals() {
+  sigset_t all;
+  ::sigfillset(&all);
+  return all;
+}
+
+#ifndef CUPROBE_TWO_FILES
 int create_memory_file(std::size_t size) {
   // Writing past this limit would raise SIGXFSZ in the host.
   if (rlimit limit{}; ::getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur < size) {
@@ -78,12 +85,6 @@ int create_memory_file(std::size_t size) {
   auto fd = ::syscall(SYS_memfd_create, "cuprobe-helper", kCloseOnExec | kExecutable);
   if (fd < 0 && errno == EINVAL) fd = ::syscall(SYS_memfd_create, "cuprobe-helper", kCloseOnExec);
   return above_standard_streams(static_cast<int>(fd));
-}
-
-sigset_t all_signals() {
-  sigset_t all;
-  ::sigfillset(&all);
-  return all;
 }
 
 /// Executes the embedded program from memory. That copies no page table, runs no atfork handler and
@@ -116,6 +117,7 @@ pid_t spawn_helper(int socket, const std::vector<Setting>& settings) {
   errno = error;
   return error == 0 ? child : -1;
 }
+#endif
 
 /// The same by a fork, for a system that will not execute that program.
 pid_t fork_helper(int socket, const std::vector<Setting>& settings) {
@@ -257,10 +259,12 @@ class Helper final : public Child {
 }  // namespace
 
 std::unique_ptr<Child> start_child(const std::vector<Setting>& settings, milliseconds timeout) {
+#ifndef CUPROBE_TWO_FILES  // One compiler line cannot build a second program.
   auto spawned = std::make_unique<Helper>(spawn_helper, settings, timeout);
   const std::optional<Loss>& loss = spawned->loss();
   if (!loss || loss->kind != Loss::Kind::not_started) return spawned;
   log::warning("the probing helper cannot be executed (", loss->detail, "), so this process forks");
+#endif
   return std::make_unique<Helper>(fork_helper, settings, timeout);
 }
 

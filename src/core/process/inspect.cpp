@@ -87,6 +87,15 @@ Result<Binary> inspect_buffer(const void* data, std::size_t size, const std::str
   });
 }
 
+Result<Binary> inspect_self(const InspectOptions& options) {
+  return inspect_address(executable_address(), options);
+}
+
+Result<Binary> inspect_module(const void* address, const InspectOptions& options) {
+  return inspect_address(module_address(address), options);
+}
+
+#ifndef CUPROBE_TWO_FILES
 Result<Binary> inspect_stream(const StreamReader& read, const std::string& name,
                               const InspectOptions& options) {
   return guarded(name, [&] {
@@ -94,14 +103,6 @@ Result<Binary> inspect_stream(const StreamReader& read, const std::string& name,
     StreamSource stream(std::cref(read));
     return read_named(stream, name, context_for(options));
   });
-}
-
-Result<Binary> inspect_self(const InspectOptions& options) {
-  return inspect_address(executable_address(), options);
-}
-
-Result<Binary> inspect_module(const void* address, const InspectOptions& options) {
-  return inspect_address(module_address(address), options);
 }
 
 Result<std::vector<Result<Binary>>> inspect_process(int pid, const InspectOptions& options) {
@@ -142,5 +143,6 @@ Result<ProcessAssessment> assess_process(const Platform& platform, int pid, cons
                    });
   return process;
 }
+#endif
 
 }  // namespace cuprobe
