@@ -22,8 +22,8 @@ namespace cuprobe {
 /// Where the code is to run, and what counts as passing. With no GPU or machine given, this
 /// machine is probed in isolation.
 struct CheckOptions {
-  std::vector<std::string> gpus{};           ///< Names or lists of them: "H100", "8.0 9.0".
-  std::vector<std::string> drivers{};        ///< "550", "12.4". Each GPU meets each driver.
+  std::vector<std::string> gpus{};     ///< Names, lists or pairs: "H100", "8.0 9.0", "T4@550".
+  std::vector<std::string> drivers{};  ///< "550", "12.4". Each GPU meets each driver.
   std::vector<std::string> machine_files{};  ///< Saved `devices` documents, or folders of them.
   Policy policy{};
   bool ask_driver = false;  ///< Have this machine's driver load each unit too.

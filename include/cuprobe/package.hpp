@@ -85,6 +85,9 @@ struct DetailedFinding : Finding {
 /// The shell line that carries out a package's fix, where we know of a build that works.
 CUPROBE_API std::optional<std::string> command_of(const Explanation& explanation);
 
+/// How much it matters. Empty where all that is unavailable is code for other GPUs.
+CUPROBE_API std::optional<Severity> severity_of(const Explanation& explanation);
+
 /// The greatest concern among a package's outcomes.
 CUPROBE_API Concern concern_of(const CheckedPackage& package);
 

@@ -3,8 +3,7 @@
 
 #include <iosfwd>
 
-#include <cuprobe/inputs.hpp>
-#include <cuprobe/package.hpp>
+#include <cuprobe/check.hpp>
 
 namespace cuprobe {
 
@@ -20,6 +19,7 @@ CUPROBE_API Result<Diagnosis> diagnose_inputs(const Inputs& inputs,
 struct DoctorReport {
   Diagnosis diagnosis;
   std::vector<DetailedFinding> findings;  ///< Those of `diagnosis`.
+  CheckReport check;                      ///< Of the inputs, on this machine.
   Reserved reserved{};
 };
 

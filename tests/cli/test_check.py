@@ -105,7 +105,7 @@ def test_many_files_fit_a_screen_and_hide_no_failure(tmp_path):
             write(tmp_path / f"{kind.name}{number}", kind.read_bytes())
     write(tmp_path / "z_culprit", FAILS.read_bytes())
     lines = cuprobe("check", tmp_path, *H100, exit=1).stdout.splitlines()
-    assert len(lines) < 40 and ["z_culprit", "FAILS"] in [line.split() for line in lines]
+    assert len(lines) < 40 and lines[0].startswith("Did not pass: z_culprit on H100")
     assert len(cuprobe("check", tmp_path, *H100, "-v", exit=1).stdout.splitlines()) > 150
 
 

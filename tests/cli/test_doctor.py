@@ -38,7 +38,10 @@ def doctor(tmp_path):
             write(tmp_path / "root" / name, text)
         arguments = [*arguments, "--root", tmp_path / "root"]
         result = document("doctor", *arguments, env={"HOME": tmp_path, **env}, exit=exit)
-        return {finding["id"]: " ".join(finding.values()) for finding in result["findings"]}
+        return {
+            finding["id"]: " ".join(filter(None, finding.values()))
+            for finding in result["findings"]
+        }
 
     return examine
 

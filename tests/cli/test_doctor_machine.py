@@ -42,7 +42,10 @@ def doctor(tmp_path):
         driver = fake_driver(tmp_path / "driver", **phases, **answers)
         env = {"HOME": tmp_path, **driver, **(env or {})}
         result = document("doctor", "--root", tmp_path / "root", env=env, exit=None)
-        return {finding["id"]: " ".join(finding.values()) for finding in result["findings"]}
+        return {
+            finding["id"]: " ".join(filter(None, finding.values()))
+            for finding in result["findings"]
+        }
 
     return examine
 

@@ -177,9 +177,8 @@ def test_the_culprit_comes_first_on_one_screen_without_compiler_flags(tmp_path):
     install(tmp_path, "a-cublas", "12", {"libcublas.so.12": library(old)})
     install(tmp_path, "torch", "2.7.1", {"libcore.so": library(old, soname="libcore.so")})
     text = cuprobe("check", tmp_path, "--gpu", "B200,RTX 5090", exit=1).stdout
-    assert text.startswith(
-        "torch 2.7.1 has no code for the B200 and RTX 5090: install a build that has code for"
-    )
+    assert text.startswith("Did not pass: torch 2.7.1 has no code for the B200 and RTX 5090.")
+    assert "likewise: 2 more packages (addon, a-cublas)" in text
     assert len(text.splitlines()) < 20 and "-gencode" not in text
     everything = cuprobe("check", tmp_path, "--gpu", "B200", "-v", exit=1).stdout
     assert "c/299.cubin" in everything and "-gencode" not in everything
@@ -318,7 +317,7 @@ def test_lone_cubins_share_a_row(tmp_path):
     for number in range(100):
         write(tmp_path / f"{number}.cubin", HOPPER_CUBIN)
     lines = cuprobe("check", tmp_path, "--gpu", "A100", exit=1).stdout.splitlines()
-    assert len(lines) < 15 and ["100", ".cubin", "files", "FAILS"] in map(str.split, lines)
+    assert len(lines) < 15 and "and 99 other files" in lines[0]
 
 
 def test_markdown_keeps_a_name_from_becoming_markup(tmp_path):

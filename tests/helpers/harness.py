@@ -165,3 +165,13 @@ REFUSE_THREADS = """
       prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
       if (prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter) != 0) __builtin_trap();
     }"""
+
+
+def findings(*arguments, exit=None, **options):
+    return document(*arguments, exit=exit, **options)["findings"]
+
+
+def only(found, id, severity):
+    """The text of the one finding."""
+    assert [(each["id"], each["severity"]) for each in found] == [(id, severity)]
+    return json.dumps(found[0])

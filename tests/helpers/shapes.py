@@ -40,6 +40,13 @@ def library(*units, loose=(), data=None, soname=None, needs=()):
         return (folder / "k").read_bytes()
 
 
+def empty_dll():
+    """Headers alone, of a DLL for x86-64."""
+    optional = struct.pack("<H106xI", 0x20B, 16).ljust(240, b"\0")
+    header = struct.pack("<I4s2H12x2H", 64, b"PE", 0x8664, 0, len(optional), 0x2022)
+    return (b"MZ".ljust(60, b"\0") + header + optional).ljust(4096, b"\0")
+
+
 def distribution(name, version, files):
     """The same files with a Python distribution's metadata."""
     info = f"{name.replace('-', '_')}-{version}.dist-info"

@@ -50,11 +50,12 @@ def content_of(item):
     return item.encode() if isinstance(item, str) else item
 
 
-def distribution(name, version, files):
+def distribution(name, version, files, requires=()):
     """The same files, with the metadata of a Python distribution."""
     info = f"{name.replace('-', '_')}-{version}.dist-info"
     record = "".join(f"{path},,{len(content_of(item))}\n" for path, item in files.items())
     metadata = f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n"
+    metadata += "".join(f"Requires-Dist: {each}\n" for each in requires)
     return {**files, f"{info}/METADATA": metadata, f"{info}/RECORD": record}
 
 
@@ -100,3 +101,8 @@ def image(path, files, env=(), architecture=ARCHITECTURE):
     names = [f"blobs/sha256/{hashlib.sha256(blob).hexdigest()}" for blob in blobs]
     manifest = json.dumps([{"Config": names[0], "Layers": names[1:]}])
     return write(path, tar({**dict(zip(names, blobs)), "manifest.json": manifest}))
+
+
+def banner(version):
+    line = f"Cuda compilation tools, release {version.rsplit('.', 1)[0]}, V{version}"
+    return f'const char banner[] = "{line}";'

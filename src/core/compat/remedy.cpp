@@ -111,6 +111,7 @@ std::string for_builder(const Remedy& remedy) {
 std::string for_installer(const Remedy& remedy) {
   const Toolkits& toolkits = remedy.toolkits;
   const std::string targets = join(remedy.targets, " and ");
+  if (!remedy.known_build.empty()) return "install " + remedy.known_build;
   if (remedy.build == Build::none) return "";
   if (remedy.build == Build::older_toolkit) {
     return cat("install a build for CUDA ", *toolkits.last_major);

@@ -35,6 +35,7 @@ struct Remedy {
   Build build = Build::none;
   std::vector<Target> targets;  ///< What a build needs, one for each GPU.
   std::vector<BuildFlags> flags;
+  std::string known_build;  ///< One that an installer can get, and that serves.
   Toolkits toolkits;
   bool may_lack_features = false;  ///< Its source was built only for `a` and `f` targets.
   bool gpu_is_older = false;       ///< Than all that the code was built for.

@@ -315,7 +315,11 @@ Facts facts_of_process(const Driver& driver, const SystemSearch& search,
 
 Facts gather_facts(const DoctorOptions& options, const ProbeOptions& probe_options) {
   Facts facts;
-  facts.machine = probe_isolated(probe_options);
+  IsolatedOptions with_contexts;
+  with_contexts.try_contexts = true;
+  IsolatedProbe probed = probe_isolated(probe_options, with_contexts);
+  facts.machine = std::move(probed.machine);
+  facts.contexts = std::move(probed.contexts);
   // After the probe, because cuInit creates the device nodes that it can.
   facts.system = read_gpu_system(options.root);
   const SystemSearch search(options.root);

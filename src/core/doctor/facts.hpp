@@ -111,6 +111,7 @@ struct EnvironmentFacts {
 
 struct Facts {
   Machine machine;
+  std::vector<ContextTrial> contexts;  ///< One for each device, where they were tried.
   GpuSystem system;
   LibraryFacts library;
   EnvironmentFacts environment;

@@ -2,6 +2,7 @@
 
 #include "core/base/paths.hpp"
 #include "core/base/text.hpp"
+#include "core/driver/isolated.hpp"
 #include "core/nvidia/releases.hpp"
 
 namespace cuprobe {
@@ -168,13 +169,64 @@ void check_compute_modes(const std::vector<Device>& devices, Findings& findings)
        "Run `sudo nvidia-smi --compute-mode=DEFAULT`."});
 }
 
+constexpr const char* kFixOnWsl =
+    "On WSL the driver is installed on Windows, never inside. There, check the GPU with "
+    "`nvidia-smi`, update "
+    "NVIDIA's driver, and run `wsl --update` and then `wsl --shutdown`.";
+
+bool has_failed(const ContextTrial& trial) {
+  return trial.created == false || lost_the_driver(trial);
+}
+
+bool has_made_context(const Facts& facts) {
+  return any(facts.contexts, [](const ContextTrial& trial) { return trial.created == true; });
+}
+
+void check_contexts(const Facts& facts, Findings& findings) {
+  for (std::size_t i = 0; i < facts.contexts.size(); ++i) {
+    const ContextTrial& trial = facts.contexts[i];
+    const Device& device = facts.machine.devices[i];
+    if (!has_failed(trial) || device.compute_mode == ComputeMode::prohibited) continue;
+    const bool is_busy = trial.cuda_error == status::OUT_OF_MEMORY ||
+                         (trial.cuda_error == status::DEVICE_UNAVAILABLE &&
+                          device.compute_mode == ComputeMode::exclusive_process);
+    const char* fix = kIsLinux ? "Look for Xid lines in `dmesg`, and for errors in `nvidia-smi "
+                                 "-q`. Reset the GPU, or reboot."
+                               : "Restart the machine.";
+    if (facts.system.wsl) fix = kFixOnWsl;
+    if (is_busy)
+      fix = "`nvidia-smi` lists the processes that use it. Wait for them, or use another GPU.";
+    findings.push_back({"context_failed",
+                        is_busy || has_made_context(facts) ? Severity::warning : Severity::error,
+                        cat("GPU ", device.index,
+                            is_busy ? " is busy, and has no room for another process."
+                                    : " does not give a context, so no program can use it."),
+                        trial.reason, fix});
+  }
+}
+
+void check_memory_pools(const std::vector<Device>& devices, Findings& findings) {
+  std::vector<int> without;
+  for (const Device& device : devices) {
+    const auto pools = device.attributes.find("memory_pools_supported");
+    if (pools != device.attributes.end() && pools->second == 0) without.push_back(device.index);
+  }
+  if (without.empty()) return;
+  findings.push_back(
+      {"no_memory_pools", Severity::note,
+       "A GPU has no memory pools, so cudaMallocAsync gives \"operation not supported\" (801).",
+       "memory_pools_supported is 0 on device " + join(without),
+       "Turn off the program's asynchronous allocator."});
+}
+
 }  // namespace
 
 void check_driver(const Facts& facts, Findings& findings) {
   const Driver& driver = facts.machine.driver;
-  const auto add = [&](const auto& row) {
+  const auto add = [&](const auto& row, bool blames_driver) {
+    const char* fix = kIsLinux ? row.fix : row.fix_elsewhere;
     findings.push_back({row.id, Severity::error, row.cause, evidence_of(facts),
-                        kIsLinux ? row.fix : row.fix_elsewhere});
+                        facts.system.wsl && blames_driver ? kFixOnWsl : fix});
   };
   const auto* by_code =
       find_first(kByCode, [&](const auto& r) { return r.key == driver.cuda_error; });
@@ -183,11 +235,15 @@ void check_driver(const Facts& facts, Findings& findings) {
       driver.state == DriverState::timed_out || driver.state == DriverState::crashed;
   if (by_code != nullptr) {
     // Its advice is a guess, which a known cause replaces.
-    if (by_code->key != status::UNKNOWN || !has_error(findings)) add(*by_code);
+    const bool is_vague = by_code->key == status::UNKNOWN;
+    if (!is_vague || !has_error(findings))
+      add(*by_code, is_vague || by_code->key == status::SYSTEM_DRIVER_MISMATCH);
   } else if (by_state != nullptr && (!has_error(findings) || gave_no_answer)) {
-    add(*by_state);
+    add(*by_state, true);
   }
   check_compute_modes(facts.machine.devices, findings);
+  check_contexts(facts, findings);
+  check_memory_pools(facts.machine.devices, findings);
 }
 
 namespace {
@@ -240,6 +296,7 @@ Diagnosis diagnose_from(const Facts& facts) {
   diagnosis.usable = is_ready(facts) && any(facts.machine.devices, [](const Device& device) {
                        return device.compute_mode != ComputeMode::prohibited;
                      });
+  if (any(facts.contexts, has_failed) && !has_made_context(facts)) diagnosis.usable = false;
   return diagnosis;
 }
 

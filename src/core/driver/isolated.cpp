@@ -125,6 +125,7 @@ ContextTrial context_in(const IsolatedDriver& child, const Api& api, int index,
     ContextTrial trial = try_context(api, index);
     if (!child.loss()) return trial;
     unanswered.reason = explain_loss(*child.loss(), "creating a context", options);
+    unanswered.reserved = std::make_shared<Loss>(*child.loss());
   }
   return unanswered;
 }

@@ -41,6 +41,9 @@ class IsolatedDriver final : public DriverProcess {
 enum class Contexts { none, exclusive, all };
 IsolatedProbe probe_trying(Contexts contexts, const ProbeOptions& options);
 
+/// Whether the driver hung or crashed in making that context.
+inline bool lost_the_driver(const ContextTrial& trial) { return trial.reserved != nullptr; }
+
 /// probe_isolated(), with `unset` removed from the child's environment.
 Machine probe_isolated_without(const std::vector<const char*>& unset, const ProbeOptions& options);
 

@@ -94,7 +94,11 @@ void add_packages(const CheckReport& report, const ListedFiles& files, bool verb
                   std::vector<RankedRow>& rows) {
   for (const CheckedPackage& package : report.packages) {
     RankedRow row{concern_of(package), {title_of(package.package, report)}};
-    for (const PackageOutcome& outcome : package.outcomes) row.cells.push_back(cell_of(outcome));
+    for (const PackageOutcome& outcome : package.outcomes) {
+      row.cells.push_back(outcome.passed && has_error(package, report)
+                              ? Cell("see the error", Colour::bad)
+                              : cell_of(outcome));
+    }
     rows.push_back(row);
     if (!verbose) continue;
     for (const std::size_t index : package.files) {
@@ -151,7 +155,85 @@ std::string oldest_driver(const CheckReport& report, std::size_t column) {
   return oldest ? driver_cell(*oldest, report) : "-";
 }
 
+/// The worst that happens on a column, and to what.
+Cell result_on(std::size_t column, const CheckReport& report, const ListedFiles& files) {
+  Concern worst = Concern::specialised;
+  std::optional<Cause> cause;
+  std::vector<std::string> names;
+  std::size_t judged = 0;
+  const auto add = [&](Concern concern, std::optional<Cause> own_cause, const std::string& name) {
+    ++judged;
+    if (concern > worst) {
+      std::tie(worst, cause) = std::pair(concern, own_cause);
+      names.clear();
+    }
+    if (concern == worst) names.push_back(name);
+  };
+  for (const CheckedPackage& package : report.packages) {
+    const PackageOutcome& outcome = package.outcomes[column];
+    if (outcome.concern == Concern::jit && package.is_nvidias && !report.packages[0].is_nvidias)
+      continue;
+    add(outcome.concern, outcome.cause, printable(package.package.name));
+  }
+  for (const CheckedFile* file : files.all())
+    add(concern_of(file->outcomes[column].assessment), file->outcomes[column].cause,
+        files.name_of(*file));
+  const auto is_broken = [&](const CheckedPackage& package) { return has_error(package, report); };
+  if (worst == Concern::specialised)
+    return {
+        std::any_of(report.packages.begin(), report.packages.end(), is_broken) ? "loads" : "runs",
+        Colour::good};
+  std::string text = worst == Concern::jit ? "needs a JIT" : "unknown";
+  if (worst == Concern::rejected) {
+    text = "FAILS";
+    if (cause && outcome_of(*cause) == Verdict::fails)
+      text += lies_with_driver(*cause) ? " with this driver" : ", no code";
+  }
+  return {judged > 1 ? text + ": " + some_of(names, 1) : text, colour_of(worst)};
+}
+
 }  // namespace
+
+std::vector<Row> fleet_table(const CheckReport& report, const ListedFiles& files) {
+  using Names = std::vector<std::string>;
+  using Pair = std::pair<std::string, std::string>;
+  std::vector<std::pair<Pair, Names>> drivers;  // By GPU and result.
+  std::map<std::string, Colour> colours;
+  for (std::size_t i = 0; i < report.columns.size(); ++i) {
+    const Column& column = report.columns[i];
+    const Cell result = result_on(i, report, files);
+    colours[result.text] = result.colour;
+    const std::string gpu = printable(column.label) +
+                            (column.gpu_count > 1 ? " x" + std::to_string(column.gpu_count) : "");
+    const auto& driver = column.platform.driver;
+    const auto release = driver ? driver_release(*driver) : std::nullopt;
+    entry_for(Pair(gpu, result.text), drivers)
+        .push_back(release  ? 'R' + std::to_string(*release)
+                   : driver ? to_string(*driver)
+                            : "");
+  }
+  if (colours.size() < 2) return {};
+  std::vector<std::pair<Pair, Names>> gpus;  // By drivers and result.
+  for (const auto& [key, names] : drivers)
+    entry_for(Pair(listed(names), key.second), gpus).push_back(key.first);
+  std::vector<Row> table;
+  for (const auto& [key, names] : gpus) {
+    Row& row = table.emplace_back(Row{listed(names), key.first, {key.second, colours[key.second]}});
+    if (std::none_of(gpus.begin(), gpus.end(),
+                     [](const auto& each) { return !each.first.first.empty(); }))
+      row.erase(row.begin() + 1);
+  }
+  return table;
+}
+
+bool has_error(const CheckedPackage& package, const CheckReport& report) {
+  const std::vector<DetailedFinding> findings = findings_of(report);
+  return std::any_of(findings.begin(), findings.end(), [&](const DetailedFinding& each) {
+    return each.severity == Severity::error && each.package &&
+           each.package->name == package.package.name &&
+           each.package->location == package.package.location;
+  });
+}
 
 ListedFiles::ListedFiles(const CheckReport& report, bool verbose) {
   for (const CheckedFile& file : report.files) {

@@ -27,6 +27,12 @@ class ListedFiles {
 /// Empty where there is nothing to show.
 std::vector<Row> verdict_table(const CheckReport& report, const ListedFiles& files, bool verbose);
 
+/// A row for each set of GPUs and drivers that fare alike. Empty where all do.
+std::vector<Row> fleet_table(const CheckReport& report, const ListedFiles& files);
+
+/// Whether a finding says that it will not work, whatever its code does.
+bool has_error(const CheckedPackage& package, const CheckReport& report);
+
 /// With the driver, where the label alone would not tell two columns apart.
 std::string column_name(const CheckReport& report, std::size_t column);
 

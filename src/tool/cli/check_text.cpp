@@ -6,51 +6,61 @@
 namespace cuprobe::cli {
 namespace {
 
-void say_detail(const Detail& detail) {
-  const bool warns = detail.concern == Concern::jit;
-  say((warns ? paint("warning: ", Colour::warning) : "") + detail.text + '.');
-  for (const std::string& fix : detail.fixes) say("  fix: " + fix);
+void say_wrapped(std::string start, std::string_view text) {
+  constexpr std::size_t kWidth = 140;
+  for (std::size_t end = text.rfind(' ', kWidth); text.size() > kWidth && end < text.size();
+       end = text.rfind(' ', kWidth)) {
+    say(start + std::string(text.substr(0, end)));
+    text.remove_prefix(end + 1);
+    start.assign(start.size(), ' ');
+  }
+  say(start + std::string(text));
+}
+
+/// What a line starts with, by how much it matters.
+Cell label_of(const Detail& detail) {
+  if (detail.concern == Concern::rejected) return {"error: ", Colour::bad};
+  if (detail.concern == Concern::undecided) return {"unknown: ", Colour::warning};
+  if (detail.concern == Concern::jit) return {"warning: ", Colour::warning};
+  return {detail.concern == Concern::specialised ? "note: " : ""};
+}
+
+}  // namespace
+
+void say_detail(const Detail& detail, const std::optional<std::string>& start) {
+  const Cell label = label_of(detail);
+  say(start.value_or(paint(label.text, label.colour)) + detail.text +
+      (detail.id.empty() ? "" : " [" + detail.id + ']'));
+  if (!detail.evidence.empty()) say("  evidence: " + detail.evidence);
+  for (const std::string& fix : detail.fixes) say_wrapped("  fix: ", fix);
+  if (detail.command) say("  run: " + *detail.command);
   if (const auto& flags = detail.flags) {
     say("  add: " + flags->nvcc + "  |  CMAKE_CUDA_ARCHITECTURES " + flags->cmake +
         "  |  TORCH_CUDA_ARCH_LIST " + flags->torch);
   }
   for (const std::string& kernel : detail.kernels) say("  missing: " + kernel);
+  if (!detail.also.empty()) say("  likewise: " + listed(detail.also, " and "));
 }
 
-/// Errors go with the culprits, since they may be the whole cause.
-void say_first_lines(const CheckView& view) {
-  for (const Detail& detail : view.culprits) say_detail(detail);
-  bool said = !view.culprits.empty();
-  for (const DetailedFinding& finding : view.findings) {
-    if (finding.severity != Severity::error) continue;
-    say_finding(finding);
-    said = true;
-  }
-  if (said) say("");
+void say_comparison(const CheckView& view) {
+  for (const std::string& line : view.regressions) say(paint("worse: ", Colour::bad) + line + '.');
+  if (!view.sizes.empty()) say_table(view.sizes, "", 1);
 }
-
-}  // namespace
 
 void say_check(const CheckView& view) {
-  say_first_lines(view);
+  say(paint(view.conclusion.text, view.conclusion.colour) + view.counts + '.');
+  say_comparison(view);
+  for (const Detail& detail : view.culprits) say_detail(detail);
+  for (const Detail& detail : view.findings) say_detail(detail);
   if (!view.table.empty()) {
+    say("");
     if (!view.place.empty()) say("In " + view.place.substr(0, view.place.size() - 1) + ':');
     say_table(view.table);
     say("");
   }
   for (const Detail& detail : view.details) say_detail(detail);
   for (const std::string& hint : view.hints) say(hint);
-  if (!view.details.empty() || !view.hints.empty()) say("");
-  for (const DetailedFinding& finding : view.findings) {
-    if (finding.severity != Severity::error) say_finding(finding);
-  }
-  if (!view.sizes.empty()) {
-    say_table(view.sizes, "", 1);
-    say("");
-  }
-  for (const std::string& line : view.regressions) say(paint("worse: ", Colour::bad) + line + '.');
   for (const std::string& note : view.notes) say(note);
-  say(paint(view.conclusion.text, view.conclusion.colour) + view.counts + '.');
 }
 
 namespace {
@@ -104,13 +114,17 @@ void say_markdown_table(const std::vector<Row>& rows) {
 void say_details(const std::vector<Detail>& details) {
   if (!details.empty()) say("");
   for (const Detail& detail : details) {
-    say((detail.concern == Concern::jit ? "- Warning: " : "- ") + escaped(detail.text) + '.');
-    for (const std::string& fix : detail.fixes) say("  - Fix: " + escaped(fix) + '.');
+    say("- " + label_of(detail).text + escaped(detail.text) +
+        (detail.id.empty() ? "" : " `" + detail.id + '`'));
+    if (!detail.evidence.empty()) say("  - Evidence: " + escaped(detail.evidence));
+    for (const std::string& fix : detail.fixes) say("  - Fix: " + escaped(fix));
+    if (detail.command) say("  - Run: " + escaped(*detail.command));
     if (const auto& flags = detail.flags) {
       say("  - Add `" + flags->nvcc + "`, `" + flags->cmake +
           "` to `CMAKE_CUDA_ARCHITECTURES`, or `" + flags->torch + "` to `TORCH_CUDA_ARCH_LIST`.");
     }
     for (const std::string& kernel : detail.kernels) say("  - Missing: " + escaped(kernel));
+    if (!detail.also.empty()) say("  - Likewise: " + escaped(listed(detail.also, " and ")));
   }
 }
 
@@ -129,13 +143,7 @@ void say_markdown(const CheckView& view) {
   if (!view.place.empty()) say("\nIn " + escaped(view.place) + ':');
   say_markdown_table(view.table);
   say_details(view.details);
-  if (!view.findings.empty()) say("");
-  for (const DetailedFinding& finding : view.findings) {
-    say(std::string("- **") + to_string(finding.severity) + "** `" + finding.id +
-        "`: " + escaped(printable(finding.cause)));
-    say("  - Evidence: " + escaped(printable(finding.evidence)));
-    say("  - Fix: " + escaped(printable(finding.fix)));
-  }
+  say_details(view.findings);
   say_markdown_table(view.sizes);
   say_list(view.hints);
   say_list(view.notes);

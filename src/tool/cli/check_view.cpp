@@ -9,15 +9,6 @@ namespace {
 constexpr std::size_t kMaxDetails = 6;
 constexpr std::size_t kMaxRegressions = 20;
 
-/// A package's advice is short enough to follow its reason on one line.
-Detail detail_of(const Explanation& explanation) {
-  Detail detail{explanation.concern, explanation.reason, {}, {}, {}};
-  if (!explanation.fix) return detail;
-  detail.text += ": " + explanation.fix->text;
-  detail.flags = explanation.fix->add;
-  return detail;
-}
-
 /// NVIDIA's libraries are installed along with a framework, and always hold code for other GPUs.
 bool goes_without_saying(const CheckedPackage& package, const Explanation& explanation,
                          const CheckReport& report) {
@@ -38,7 +29,8 @@ void add_package_details(const CheckReport& report, bool verbose, CheckView& vie
     for (const Explanation& explanation : package.explanations) {
       if (explanation.concern >= Concern::undecided) {
         view.culprits.push_back(detail_of(explanation));
-      } else if (verbose || !goes_without_saying(package, explanation, report)) {
+      } else if (!has_error(package, report) &&
+                 (verbose || !goes_without_saying(package, explanation, report))) {
         view.details.push_back(detail_of(explanation));
       }
     }
@@ -105,44 +97,19 @@ void add_comparison(const CheckReport& report, bool verbose, CheckView& view) {
   }
 }
 
-/// "1 of 3 packages", or "3 packages" where none is at fault.
-std::string share(std::size_t at_fault, std::size_t total, const char* noun) {
-  return (at_fault > 0 ? std::to_string(at_fault) + " of " : "") + counted(total, noun);
-}
-
 std::string counts_of(const CheckReport& report) {
   if (report.columns.empty()) return "";
-  if (report.comparison && report.conclusion != Conclusion::bad_input) {
-    const std::size_t worse = report.comparison->regressions.size();
-    if (worse == 0) return ": nothing has got worse since the baseline";
-    return ": " + counted(worse, "result") + " got worse since the baseline";
-  }
-  const auto is_at_fault = [&](Concern concern) {
-    return (report.conclusion == Conclusion::failed && concern == Concern::rejected) ||
-           (report.conclusion == Conclusion::undecided && concern == Concern::undecided);
-  };
-  std::size_t files = 0;
-  std::size_t bad_files = 0;
-  for (const CheckedFile& file : report.files) {
-    if (file.package || concern_of(file) == Concern::no_device_code) continue;
-    ++files;
-    if (is_at_fault(concern_of(file))) ++bad_files;
-  }
-  const std::size_t bad_packages =
-      std::count_if(report.packages.begin(), report.packages.end(),
-                    [&](const CheckedPackage& each) { return is_at_fault(concern_of(each)); });
-  std::vector<std::string> parts;
-  if (!report.packages.empty())
-    parts.push_back(share(bad_packages, report.packages.size(), "package"));
-  if (files > 0 || parts.empty()) parts.push_back(share(bad_files, files, "file"));
-  const std::size_t without = report.remarks.files_without_code;
-  return ": " + listed(parts, " and ") + " with device code" +
-         (without > 0 ? "; " + counted(without, "file") + " without" : "");
+  if (!report.comparison || report.conclusion == Conclusion::bad_input)
+    return ": " + judged_counts(report);
+  const std::size_t worse = report.comparison->regressions.size();
+  if (worse == 0) return ": nothing has got worse since the baseline";
+  return ": " + counted(worse, "result") + " got worse since the baseline";
 }
 
 Cell conclusion_of(const CheckReport& report) {
   switch (report.conclusion) {
-    case Conclusion::passed: return {"Passed", Colour::good};
+    case Conclusion::passed:
+      return has_judged_code(report) ? Cell("Passed", Colour::good) : Cell("Nothing was judged");
     case Conclusion::failed: return {"Did not pass", Colour::bad};
     case Conclusion::bad_input: return {"Some input could not be read", Colour::bad};
     case Conclusion::undecided: break;
@@ -151,6 +118,48 @@ Cell conclusion_of(const CheckReport& report) {
 }
 
 }  // namespace
+
+Detail detail_of(const Explanation& explanation) {
+  Detail detail{explanation.concern, explanation.reason + '.'};
+  if (!explanation.fix) return detail;
+  detail.fixes = {explanation.fix->text};
+  detail.command = command_of(explanation);
+  detail.flags = explanation.fix->add;
+  return detail;
+}
+
+Detail detail_of(const DetailedFinding& finding, bool whole) {
+  constexpr Concern kBySeverity[] = {Concern::rejected, Concern::jit, Concern::specialised};
+  Detail detail{kBySeverity[static_cast<std::size_t>(finding.severity)], printable(finding.cause),
+                finding.id};
+  if (finding.severity == Severity::note && !whole) return detail;
+  detail.evidence = printable(finding.evidence);
+  detail.fixes = {printable(finding.fix)};
+  detail.command = finding.command;
+  return detail;
+}
+
+bool has_judged_code(const CheckReport& report) {
+  const auto has_code = [](const CheckedFile& file) {
+    return concern_of(file) != Concern::no_device_code;
+  };
+  return !report.columns.empty() &&
+         (!report.packages.empty() ||
+          std::any_of(report.files.begin(), report.files.end(), has_code));
+}
+
+std::string judged_counts(const CheckReport& report) {
+  const std::size_t files =
+      std::count_if(report.files.begin(), report.files.end(), [](const CheckedFile& file) {
+        return !file.package && concern_of(file) != Concern::no_device_code;
+      });
+  std::vector<std::string> parts;
+  if (!report.packages.empty()) parts.push_back(counted(report.packages.size(), "package"));
+  if (files > 0 || parts.empty()) parts.push_back(counted(files, "file"));
+  const std::size_t without = report.remarks.files_without_code;
+  return listed(parts, " and ") + " with device code" +
+         (without > 0 ? " (" + counted(without, "file") + " without)" : "");
+}
 
 CheckView view_of(const CheckReport& report, const Policy& policy, bool verbose) {
   CheckView view;
@@ -163,7 +172,8 @@ CheckView view_of(const CheckReport& report, const Policy& policy, bool verbose)
   }
   add_hints(keep_worst(view.culprits, verbose) + keep_worst(view.details, verbose), view);
   for (Detail& detail : confirmations(report)) view.details.push_back(std::move(detail));
-  view.findings = findings_of(report);
+  for (const DetailedFinding& finding : findings_of(report))
+    view.findings.push_back(detail_of(finding, true));
   if (report.comparison) add_comparison(report, verbose, view);
   for (const std::string& note : report.remarks.notes) view.notes.push_back(printable(note));
   for (const Error& error : report.remarks.errors) view.errors.push_back(to_string(error));
@@ -184,14 +194,19 @@ struct Group {
   std::vector<std::string> names;
 };
 
-/// The columns of one file, gathered by their reason.
-std::vector<std::vector<std::size_t>> columns_by_reason(const CheckedFile& file, Concern least) {
+/// The columns of one file, gathered by their reason, or where `by_cause` whatever GPU that names.
+std::vector<std::vector<std::size_t>> columns_by_reason(const CheckedFile& file, Concern least,
+                                                        bool by_cause) {
   std::vector<std::vector<std::size_t>> groups;
   for (std::size_t i = 0; i < file.outcomes.size(); ++i) {
     const Assessment& assessment = file.outcomes[i].assessment;
     if (concern_of(assessment) < least) continue;
     auto same = std::find_if(groups.begin(), groups.end(), [&](const auto& columns) {
-      return file.outcomes[columns[0]].assessment.reason == assessment.reason;
+      const FileOutcome& first = file.outcomes[columns[0]];
+      const bool is_alike = first.cause == file.outcomes[i].cause &&
+                            concern_of(first.assessment) == concern_of(assessment);
+      return first.assessment.reason == assessment.reason ||
+             (by_cause && is_alike && assessment.fix);
     });
     if (same == groups.end()) same = groups.emplace(groups.end());
     same->push_back(i);
@@ -213,45 +228,51 @@ std::string way_out(const FileOutcome& outcome, const Policy& policy) {
 
 /// One reason may need a different fix for each GPU.
 void add_fixes(const Group& group, const CheckReport& report, Detail& detail) {
-  std::vector<std::pair<std::string, std::vector<std::string>>> texts;
   std::vector<BuildFlags> flags;
   for (const std::size_t column : group.columns) {
     const auto& fix = group.first->outcomes[column].assessment.fix;
-    if (!fix) continue;
-    auto same = std::find_if(texts.begin(), texts.end(),
-                             [&](const auto& text) { return text.first == fix->text; });
-    if (same == texts.end()) same = texts.insert(texts.end(), {fix->text, {}});
-    same->second.push_back(column_name(report, column));
-    if (fix->add) flags.push_back(*fix->add);
-  }
-  for (const auto& [text, columns] : texts) {
-    detail.fixes.push_back(texts.size() > 1 ? "for " + listed(columns) + ", " + text : text);
+    if (fix && fix->add) flags.push_back(*fix->add);
   }
   if (!flags.empty()) detail.flags = combine(flags);
+  std::vector<std::pair<std::string, std::vector<std::string>>> texts;
+  for (const std::size_t column : group.columns) {
+    const auto& fix = group.first->outcomes[column].assessment.fix;
+    // Another GPU's target may serve this one too.
+    if (!fix || (fix->add && detail.flags->nvcc.find(fix->add->nvcc) == std::string::npos))
+      continue;
+    entry_for(fix->text, texts).push_back(column_name(report, column));
+  }
+  for (const auto& [text, columns] : texts) {
+    detail.fixes.push_back(texts.size() > 1 ? "for " + some_of(columns) + ", " + text : text);
+  }
 }
 
 Detail detail_of(const Group& group, const CheckReport& report, const Policy& policy,
                  bool verbose) {
   const FileOutcome& outcome = group.first->outcomes[group.columns[0]];
-  std::vector<std::string> columns;
-  columns.reserve(group.columns.size());
-  for (const std::size_t column : group.columns) columns.push_back(column_name(report, column));
+  std::vector<std::string> columns, others;
+  for (const std::size_t column : group.columns) {
+    const bool is_same =
+        group.first->outcomes[column].assessment.reason == outcome.assessment.reason;
+    (is_same ? columns : others).push_back(column_name(report, column));
+  }
   std::string files = listed(group.names);
   if (!verbose && group.names.size() > kFewResults) {
     files = group.names[0] + " and " + counted(group.names.size() - 1, "other file");
   }
   Detail detail;
   detail.concern = concern_of(outcome.assessment);
-  detail.text = files + " on " + listed(columns) + ": " + outcome.assessment.reason;
+  // A package's files are mended by mending the package.
+  const bool is_alone = !group.first->package;
+  detail.text = files + " on " + (verbose ? listed(columns) : some_of(columns, 4)) + ": " +
+                outcome.assessment.reason + (is_alone ? way_out(outcome, policy) : "") + '.';
   if (verbose) {
     for (const std::string& kernel : outcome.assessment.missing_kernels) {
       detail.kernels.push_back(printable(kernel));
     }
   }
-  // A package's files are mended by mending the package.
-  if (group.first->package) return detail;
-  detail.text += way_out(outcome, policy);
-  add_fixes(group, report, detail);
+  if (!others.empty()) detail.also = {"on " + some_of(others, 4)};
+  if (is_alone) add_fixes(group, report, detail);
   return detail;
 }
 
@@ -273,7 +294,7 @@ std::vector<Detail> file_details(const CheckReport& report, const ListedFiles& f
   std::vector<Group> groups;
   std::map<std::pair<std::vector<std::size_t>, std::string>, std::size_t> group_of;
   for (const CheckedFile* file : files.all()) {
-    for (std::vector<std::size_t>& columns : columns_by_reason(*file, least)) {
+    for (std::vector<std::size_t>& columns : columns_by_reason(*file, least, !verbose)) {
       const Assessment& assessment = file->outcomes[columns[0]].assessment;
       std::string said = assessment.reason + (assessment.fix ? assessment.fix->text : "");
       if (verbose) said += listed(assessment.missing_kernels);
@@ -291,7 +312,7 @@ std::vector<Detail> file_details(const CheckReport& report, const ListedFiles& f
 std::vector<Detail> confirmations(const CheckReport& report) {
   std::vector<Detail> details;
   const auto add = [&](Concern concern, const std::string& text) {
-    details.push_back({concern, printable(text), {}, {}, {}});
+    details.push_back({concern, printable(text) + '.'});
   };
   for (const CheckedFile& file : report.files) {
     for (std::size_t i = 0; i < file.outcomes.size(); ++i) {

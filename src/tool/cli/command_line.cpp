@@ -137,7 +137,7 @@ class Parser {
     add_input_options(command);
     CheckOptions& check = request_.check;
     add_list(command, "--gpu", check.gpus, "LIST",
-             "sm_90, 9.0 or H100 (default: this machine's GPUs)");
+             "sm_90, 9.0, H100 or T4@550 (default: this machine's GPUs)");
     add_list(command, "--driver", check.drivers, "LIST",
              "12.4, 550 or 550.54.14 (default: new enough)");
     add_list(command, "--machine", check.machine_files, "FILE",
@@ -161,6 +161,7 @@ class Parser {
     DoctorOptions& doctor = request_.doctor;
     command.add_option("PATH", request_.inputs.paths,
                        "Also check this environment, package or program");
+    command.add_flag("-v,--verbose", request_.verbose, "Give every finding whole");
     command.add_flag("--hide-uuids", doctor.hide_uuids, "Leave the GPUs' UUIDs out of the report");
     command.add_option("--root", doctor.root, "Read /proc, /sys and /dev below this folder")
         ->check(CLI::ExistingDirectory.description(""))

@@ -10,6 +10,7 @@
 
 #include <cuprobe/environment.hpp>
 
+#include "tool/cli/brief.hpp"
 #include "tool/cli/check_text.hpp"
 #include "tool/cli/output.hpp"
 #include "tool/cli/request.hpp"
@@ -44,21 +45,16 @@ void say_devices(const Machine& machine, bool full) {
   if (!machine.driver.reason.empty()) complain(machine.driver.reason);
 }
 
-void say_diagnosis(const DoctorReport& report) {
-  const Diagnosis& diagnosis = report.diagnosis;
-  say(std::string("cuprobe ") + library_version() + ": " +
-      (diagnosis.usable ? paint("CUDA is usable", Colour::good)
-                        : paint("CUDA is not usable", Colour::bad)));
-  say(driver_line(diagnosis.machine.driver));
-  for (const Device& device : diagnosis.machine.devices) {
+std::vector<std::string> lines_on(const Machine& machine) {
+  std::vector<std::string> lines{driver_line(machine.driver) + " (cuprobe " + library_version() +
+                                 ')'};
+  for (const Device& device : machine.devices) {
     // nvidia-smi numbers GPUs differently, so the index alone does not say which one this is.
-    say(to_string(device) + printable((device.pci_bus_id ? " at " + *device.pci_bus_id : "") +
-                                      (device.uuid ? ", " + *device.uuid : "")));
+    lines.push_back(to_string(device) +
+                    printable((device.pci_bus_id ? " at " + *device.pci_bus_id : "") +
+                              (device.uuid ? ", " + *device.uuid : "")));
   }
-  for (const DetailedFinding& finding : report.findings) {
-    say("");
-    say_finding(finding);
-  }
+  return lines;
 }
 
 }  // namespace
@@ -96,7 +92,7 @@ Exit run_doctor(const Request& request) {
   if (request.json) {
     write_json(std::cout, *result);
   } else {
-    say_diagnosis(*result);
+    say_brief(*result, lines_on(diagnosis.machine), request.verbose);
     if (environment) say("Checked " + printable(environment->description) + '.');
   }
   complain(diagnosis.errors);
@@ -225,8 +221,10 @@ Exit run_check(const Request& request) {
     write_json(std::cout, report);
   } else if (request.markdown) {
     say_markdown(view_of(report, options.policy, request.verbose));
+  } else if (request.verbose) {
+    say_check(view_of(report, options.policy, true));
   } else {
-    say_check(view_of(report, options.policy, request.verbose));
+    say_brief(report, options.policy);
   }
   return static_cast<Exit>(report.conclusion);
 }

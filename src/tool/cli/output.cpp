@@ -74,14 +74,11 @@ std::string counted(std::size_t count, const std::string& noun) {
   return std::to_string(count) + ' ' + noun + (count == 1 ? "" : "s");
 }
 
-void say_finding(const DetailedFinding& finding) {
-  constexpr std::array kColours{Colour::bad, Colour::warning, Colour::plain};
-  const Colour colour = kColours.at(static_cast<std::size_t>(finding.severity));
-  say(paint(to_string(finding.severity), colour) + " [" + finding.id + "] " +
-      printable(finding.cause));
-  say("  evidence: " + printable(finding.evidence));
-  say("  fix: " + printable(finding.fix));
-  if (finding.command) say("  run: " + *finding.command);
+std::string some_of(std::vector<std::string> names, std::size_t shown) {
+  if (names.size() <= shown + 1) return listed(names);
+  const std::size_t more = names.size() - shown;
+  names.resize(shown);
+  return listed(names) + " and " + std::to_string(more) + " more";
 }
 
 ProgressLine::ProgressLine() : next_draw_(Clock::now() + 500ms) {}

@@ -1,6 +1,7 @@
 // Text for a terminal.
 #pragma once
 
+#include <algorithm>
 #include <chrono>
 #include <string>
 #include <string_view>
@@ -49,8 +50,16 @@ std::string listed(const List& parts, const char* separator = ", ") {
   return text;
 }
 
-/// The cause, the evidence and the fix.
-void say_finding(const DetailedFinding& finding);
+/// The value for a key, in a list that keeps the order in which keys first came.
+template <class Key, class Value>
+Value& entry_for(const Key& key, std::vector<std::pair<Key, Value>>& list) {
+  const auto known =
+      std::find_if(list.begin(), list.end(), [&](const auto& each) { return each.first == key; });
+  return known != list.end() ? known->second : list.emplace_back(key, Value()).second;
+}
+
+/// "a, b and 3 more".
+std::string some_of(std::vector<std::string> names, std::size_t shown = 2);
 
 /// A line on stderr that shows once work takes long, where that is a terminal.
 class ProgressLine {

@@ -81,6 +81,23 @@ void add_column(Column column, Fleet& fleet) {
     twin->platform.module_loading.reset();
 }
 
+constexpr std::string_view kSeparators = ",;\n";
+
+bool has_a_name(std::string_view list) {
+  return any(list, [](char c) { return is_letter(c) || is_digit(c); });
+}
+
+void add_named(std::string_view list, const std::vector<CudaVersion>& drivers, Fleet& fleet) {
+  for (const NamedGpu& gpu : parse_lists({std::string(list)}, parse_gpus)) {
+    Column column{gpu.label, {gpu.capability, {}, false, {}, jit_settings_from_environment()}, {}};
+    if (drivers.empty()) fleet.columns.push_back(column);
+    for (const CudaVersion driver : drivers) {
+      column.platform.driver = driver;
+      fleet.columns.push_back(column);
+    }
+  }
+}
+
 }  // namespace
 
 std::vector<CudaVersion> drivers_of(const CheckOptions& options) {
@@ -118,13 +135,20 @@ void add_machine(const Machine& machine, const std::string& name,
 Fleet named_fleet(const CheckOptions& options) {
   Fleet fleet;
   const std::vector<CudaVersion> drivers = drivers_of(options);
-  for (const NamedGpu& gpu : parse_lists(options.gpus, parse_gpus)) {
-    Column column{gpu.label, {gpu.capability, {}, false, {}, jit_settings_from_environment()}, {}};
-    if (drivers.empty()) fleet.columns.push_back(column);
-    for (const CudaVersion driver : drivers) {
-      column.platform.driver = driver;
-      fleet.columns.push_back(column);
+  for (const std::string& list : options.gpus) {
+    // What comes before "T4@550" in a list is a plain list.
+    std::string_view rest = list;
+    for (std::size_t at = rest.find('@'); at < rest.size(); at = rest.find('@')) {
+      const std::size_t start = rest.find_last_of(kSeparators, at) + 1;
+      const std::size_t end =
+          std::min(rest.find_first_of(",;\n ", rest.find_first_not_of(' ', at + 1)), rest.size());
+      if (has_a_name(rest.substr(0, start))) add_named(rest.substr(0, start), drivers, fleet);
+      add_named(rest.substr(start, at - start),
+                parse_lists({std::string(rest.substr(at + 1, end - at - 1))}, parse_drivers),
+                fleet);
+      rest.remove_prefix(end);
     }
+    if (rest.size() == list.size() || has_a_name(rest)) add_named(rest, drivers, fleet);
   }
   Inputs saved;
   saved.paths = options.machine_files;

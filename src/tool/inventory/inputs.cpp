@@ -165,6 +165,10 @@ class Walker {
       if (is_part_of_image(entry.path)) continue;
       if (child.type == FileType::link) {
         links_.push_back(entry);
+      } else if (child.type == FileType::regular && folder.is_installed &&
+                 is_source_name(child.name) && !ends_with(entry.path, "/torch/version.py")) {
+        // Opening these would be most of the time of a first check.
+        if (!entry.exclusions->drop_file(entry.path, list_.met)) ++list_.met.unlisted;
       } else {
         visit(entry);
       }

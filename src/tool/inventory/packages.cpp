@@ -18,6 +18,7 @@ Location package_root(const Manifest& manifest) {
 
 /// ".." cannot climb out of an archive.
 Location file_in(const Location& folder, std::string_view path) {
+  if (!folder.is_packed() && is_absolute(path)) return Location(normal_path(path));
   return folder.top() + normal_path(cat(folder.path(), path));
 }
 

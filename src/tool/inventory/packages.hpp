@@ -43,6 +43,11 @@ struct Distribution : Package {
 
   /// "torch 2.7.1".
   std::string title() const { return version.empty() ? name : cat(name, ' ', version); }
+  /// Whether it requires that package, without any extra.
+  bool needs(std::string_view other) const {
+    return any(requirements,
+               [&](const Requirement& each) { return each.name == other && each.extra.empty(); });
+  }
   /// Of the first numbers of its version: 2 and 7.
   MajorMinor<Distribution> release() const;
 };

@@ -201,6 +201,8 @@ Paths libraries_of_this_system() {
   Paths folders = folders_in(kIsWindows ? "PATH" : "LD_LIBRARY_PATH");
   for (const std::string& toolkit : folders_in("CUDA_PATH"))
     folders.push_back(toolkit + (kIsWindows ? "/bin" : "/lib64"));
+  // Frameworks look here themselves.
+  if (kIsLinux) folders.emplace_back("/usr/local/cuda/lib64");
   Paths names;
   for (const std::string& folder : folders) {
     for (std::string& name : list_folder(folder)) names.push_back(std::move(name));

@@ -76,6 +76,33 @@ std::vector<Manifest> all_manifests(const Inventory& inventory, const Inputs& in
   return manifests;
 }
 
+/// Where it cannot be read, it may.
+bool may_mention(const SurveyedFile& file, const Markers& words) {
+  const auto found = guarded("", [&] {
+    FileSource source(file.location.text());
+    return Window(source).find(words, 0).has_value();
+  });
+  return !found || *found;
+}
+
+bool holds_cuda_plugin(const std::string& folder, int depth) {
+  return any(list_folder(folder), [&](const std::string& name) {
+    if (is_library_name(name))
+      return contains(lower(name), "cuda") && find_nvidia_library(name) == nullptr;
+    return depth > 0 && holds_cuda_plugin(cat(folder, '/', name), depth - 1);
+  });
+}
+
+/// ggml and ollama keep them beside the program, or in a folder of its name under `lib`.
+bool has_cuda_plugin_near(const SurveyedFile& file) {
+  const std::string path = real_path(file.location.text()).value_or("");
+  const std::string folder = folder_of(path);
+  const std::string_view name = stem_of(path);
+  if (!file.linkage.is_program) return contains(name, "ggml") && holds_cuda_plugin(folder, 0);
+  return holds_cuda_plugin(folder, 0) || holds_cuda_plugin(cat(folder, "/lib/", name), 1) ||
+         holds_cuda_plugin(cat(folder, "/../lib/", name), 1);
+}
+
 class Surveyor {
  public:
   Surveyor(Inventory inventory, const Inputs& inputs, bool is_local)
@@ -294,6 +321,14 @@ class Surveyor {
     if (is_stub(host.location)) return;
     std::vector<std::string> names = host.linkage.needed;
     for (std::string& part : parts_opened_by(host.library_name())) names.push_back(std::move(part));
+    // CTranslate2 opens cuBLAS by name, and its metadata does not say so.
+    const Binary* code = surveyed(host).code;
+    if (code != nullptr && ends_with(stem_of(host.library_name()), "ctranslate2")) {
+      const int major = newest_toolkit(*code).value_or(CudaVersion{12, 0}).major;
+      const std::string cublas =
+          host.is_windows ? cat("cublas64_", major, ".dll") : cat("libcublas.so.", major);
+      if (!includes(names, cublas)) names.push_back(cublas);
+    }
     for (std::size_t i = 0; i < names.size(); ++i) {
       if (find_cuda_library(names[i]) == nullptr) continue;
       Need need = resolve(host, names[i]);
@@ -489,6 +524,25 @@ const Distribution* Survey::beside(const Distribution& package, std::string_view
         &other == &package || (package.prefix != nullptr && other.prefix == package.prefix);
     return is_beside &&
            any(globs, [&](std::string_view glob) { return glob_matches(glob, other.normal_name); });
+  });
+}
+
+bool has_no_tie_to_cuda(const Survey& survey) {
+  const auto may_hold_code = [](const CodeFile& file) { return has_device_code(file.binary); };
+  if (survey.files.empty() || !survey.prefixes.empty() || survey.is_process ||
+      any(survey.code, may_hold_code) || !survey.missing_for_programs.empty())
+    return false;
+  return !any(survey.files, [](const SurveyedFile& file) {
+    const auto is_nvidias = [](const std::string& name) {
+      return find_nvidia_library(name) != nullptr;
+    };
+    if (file.location.is_packed() || file.compiler || any(file.linkage.needed, is_nvidias) ||
+        has_cuda_plugin_near(file))
+      return true;
+    // Programs on ggml ask libcuda for the GPUs even where they have no code for them.
+    const bool opens_cuda = file.is_windows ? may_mention(file, {"nvcuda", "cudart"})
+                                            : may_mention(file, {"libcuda", "libcublas"});
+    return opens_cuda && !may_mention(file, {"ggml_backend"});
   });
 }
 

@@ -84,4 +84,8 @@ struct Survey {
 /// Finds what lies around the inventory's files: their packages, and the libraries that they get.
 Survey survey_of(Inventory inventory, const Inputs& inputs, bool is_local);
 
+/// Whether the survey is of programs on disk that hold no device code, and have no way to any.
+/// This reads them again.
+bool has_no_tie_to_cuda(const Survey& survey);
+
 }  // namespace cuprobe

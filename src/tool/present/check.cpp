@@ -158,6 +158,7 @@ std::vector<std::string> notes_on(const Survey& survey, const CheckReport& repor
                         unread.size() > 1 ? "were" : "was", " not read."));
   }
   for (std::string& note : notes_on_hosts(survey, report.columns)) notes.push_back(std::move(note));
+  if (auto note = note_on_extensions(survey)) notes.push_back(std::move(*note));
   return notes;
 }
 
@@ -223,14 +224,13 @@ void add_package(const CheckedPackage& package, const CheckReport& report,
     std::vector<std::string> gpus;
     for (const std::size_t column : explanation.columns)
       gpus.push_back(report.columns[column].label);
-    Finding finding{"package_needs_jit", Severity::warning, " needs a PTX JIT on the ",
+    Finding finding{"package_needs_jit", *severity_of(explanation), " needs a PTX JIT on the ",
                     explanation.reason, fix_sentence(explanation.fix)};
     if (explanation.concern == Concern::undecided) {
       finding.id = "package_unknown";
       finding.cause = " may not run on the ";
     } else if (explanation.concern == Concern::rejected) {
       finding.id = "package_fails";
-      finding.severity = Severity::error;
       finding.cause = " will not run on the ";
     }
     finding.cause =
@@ -271,8 +271,10 @@ void add_nvcc(const Survey& survey, std::vector<DetailedFinding>& findings) {
 }
 
 /// `findings` are those beside the diagnosis's own.
-DoctorReport doctor_report_of(Diagnosis diagnosis, std::vector<DetailedFinding> findings) {
+DoctorReport doctor_report_of(Diagnosis diagnosis, std::vector<DetailedFinding> findings,
+                              CheckReport check) {
   DoctorReport report;
+  report.check = std::move(check);
   for (Finding& own : diagnosis.findings) report.findings.push_back({std::move(own)});
   report.findings.insert(report.findings.end(), findings.begin(), findings.end());
   std::stable_sort(report.findings.begin(), report.findings.end(),
@@ -285,7 +287,7 @@ DoctorReport doctor_report_of(Diagnosis diagnosis, std::vector<DetailedFinding> 
 DoctorReport run_doctor(Inputs inputs, DoctorOptions options, const ProbeOptions& probe_options) {
   if (!options.program.empty()) inputs.paths.push_back(std::exchange(options.program, ""));
   if (inputs.paths.empty() && !inputs.pid)
-    return doctor_report_of(diagnose(options, probe_options), {});
+    return doctor_report_of(diagnose(options, probe_options), {}, {});
   if (!inputs.pid && std::all_of(inputs.paths.begin(), inputs.paths.end(), is_host_file))
     inputs.dependencies = true;
   auto [diagnosis, inventory] = while_probing([&] { return diagnose(options, probe_options); },
@@ -295,7 +297,7 @@ DoctorReport run_doctor(Inputs inputs, DoctorOptions options, const ProbeOptions
   diagnosis.errors = inventory.errors;
   const Words unread_compilers = compilers_of_unknown_version(inventory);
   const Survey survey = survey_of(std::move(inventory), inputs, true);
-  const CheckReport report = check_survey(survey, {}, inputs, fleet, {});
+  CheckReport report = check_survey(survey, {}, inputs, fleet, {});
 
   std::vector<DetailedFinding> findings = findings_of(report);
   for (const CheckedPackage& package : report.packages) add_package(package, report, findings);
@@ -303,7 +305,15 @@ DoctorReport run_doctor(Inputs inputs, DoctorOptions options, const ProbeOptions
   if (inputs.dependencies) program.runtime_compilers = unread_compilers;
   check_program(program, real_path(diagnosis.machine.driver.path.value_or("")), diagnosis.findings);
   add_nvcc(survey, findings);
-  return doctor_report_of(std::move(diagnosis), std::move(findings));
+  if (findings.empty() && diagnosis.errors.empty() && has_no_tie_to_cuda(survey)) {
+    findings.push_back(
+        {{"no_cuda_in_program", Severity::warning,
+          first_few(inputs.paths) + " has no CUDA in it, so by itself it will not use the GPU.",
+          "it has no device code, names none of CUDA's libraries, and has no plug-in for CUDA near "
+          "it",
+          "Install a build of it for CUDA."}});
+  }
+  return doctor_report_of(std::move(diagnosis), std::move(findings), std::move(report));
 }
 
 }  // namespace

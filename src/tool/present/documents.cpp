@@ -132,7 +132,7 @@ void write_result(JsonWriter& out, const CheckedPackage& checked, std::size_t co
   if (!outcome.fix) return out.value("");
   out.object([&] {
     write_fields(out, *outcome.fix);
-    out("command", command_in(outcome.reserved));
+    out("command", details_in(outcome.reserved).command);
   });
 }
 

@@ -50,6 +50,10 @@ Result<ScanReport> scan(const Inputs& inputs) {
     Inventory inventory =
         read_inputs(inputs, inputs.dependencies ? HostFiles::read : HostFiles::skip);
     Remarks remarks = remarks_on(inventory);
+    for (const Dependency& dependency : inventory.not_found) {
+      remarks.notes.push_back(
+          cat(dependency.name, ", which ", dependency.needed_by, " needs, was not found."));
+    }
     ScanReport report{{}, std::move(remarks)};
     for (CodeFile& file : inventory.code) report.files.push_back(std::move(file.binary));
     return report;

@@ -65,6 +65,11 @@ class Explainer {
   Explanation explain(Topic topic, const ColumnList& columns) const {
     const PackageOutcome& outcome = package_.outcomes[columns[0]];
     Explanation explanation{columns, concern(topic, columns[0]), {}, fix(topic, columns)};
+    ExplanationDetails details;
+    if (explanation.fix && has_better_build(package_.remedies[columns[0]]))
+      details.command = package_.better_build->command;
+    details.severity = severity(topic, columns[0]);
+    explanation.reserved = std::make_shared<ExplanationDetails>(std::move(details));
     const char* verb = " runs on the ";
     if (nothing_loads(columns[0])) verb = " has only optional code, and none for the ";
     if (outcome.verdict == PackageVerdict::unknown) verb = " may not run on the ";
@@ -102,6 +107,23 @@ class Explainer {
     return !any(package_.files, [&](std::size_t file) { return loads_in_part(file, column); });
   }
 
+  std::optional<Severity> severity(Topic topic, std::size_t column) const {
+    if (concern(topic, column) == Concern::rejected) return Severity::error;
+    if (topic == Topic::limits) {
+      const bool loses_module = any(package_.outcomes[column].unavailable,
+                                    [&](std::size_t file) { return is_lost(file, column); });
+      return loses_module ? std::optional(Severity::note) : std::nullopt;
+    }
+    // The makers of a package that has cubins for this GPU chose to leave the rest to the JIT.
+    const auto has_cubins = [&](std::size_t file) {
+      return assessment(file, column).units.native > 0 &&
+             !chooses_for_itself(*parts_.at(file)->binary);
+    };
+    const bool is_by_design =
+        topic == Topic::jit && package_.package->installed && any(package_.files, has_cubins);
+    return is_by_design ? Severity::note : Severity::warning;
+  }
+
   bool something_else_loads(std::size_t column) const {
     return any(package_.files, [&](std::size_t file) {
       return parts_.at(file)->kind == PackagePart::Kind::core && loads_in_part(file, column);
@@ -118,7 +140,8 @@ class Explainer {
       const std::string& label = question_.columns[column].label;
       if (!includes(names, label)) names.push_back(label);
     }
-    return in_words(names);
+    constexpr std::size_t kMostNames = 5;
+    return names.size() > kMostNames ? first_few(names, kMostNames - 1) : in_words(names);
   }
 
   /// "a.so", or "part of a.so, such as gemm()".
@@ -131,6 +154,18 @@ class Explainer {
     return cat("part of ", name_of(file), " (such as ", kernel, ')');
   }
 
+  /// Whether nothing of a module or a library loads, and no alternative serves in its place.
+  bool is_lost(std::size_t file, std::size_t column) const {
+    const PackagePart& part = *parts_.at(file);
+    const auto serves_in_its_place = [&](const auto& other) {
+      return part.alternatives && other.second->alternatives == part.alternatives &&
+             loads_in_part(other.first, column);
+    };
+    const bool is_spare =
+        part.kind == PackagePart::Kind::extra || part.kind == PackagePart::Kind::data;
+    return !is_spare && !loads_in_part(file, column) && !any(parts_, serves_in_its_place);
+  }
+
   /// The bytes cannot show whether a package can do without its largest file, so that is said
   /// first.
   std::string limits(std::size_t column) const {
@@ -138,20 +173,20 @@ class Explainer {
       return count_units(*a.second->binary) < count_units(*b.second->binary);
     };
     const auto [largest, part] = *std::max_element(parts_.begin(), parts_.end(), has_fewer_units);
-    const auto serves_in_its_place = [&, group = part->alternatives](const auto& other) {
-      return group && other.second->alternatives == group && loads_in_part(other.first, column);
-    };
-    const bool is_lost = count_units(*part->binary) > 1 && part->kind != PackagePart::Kind::extra &&
-                         part->kind != PackagePart::Kind::data && !loads_in_part(largest, column) &&
-                         !any(parts_, serves_in_its_place);
-    return cat(is_lost ? " only if it can do without its largest file, " + name_of(largest) : "",
+    const bool is_at_risk = count_units(*part->binary) > 1 && is_lost(largest, column);
+    return cat(is_at_risk ? " only if it can do without its largest file, " + name_of(largest) : "",
                "; unavailable: ", unavailable(column));
   }
 
   std::string unavailable(std::size_t column) const {
     std::vector<std::string> items;
     std::vector<std::size_t> data;
-    for (const std::size_t file : package_.outcomes[column].unavailable) {
+    std::vector<std::size_t> files = package_.outcomes[column].unavailable;
+    // Beside a module that is lost, code for other GPUs is not worth a mention.
+    if (any(files, [&](std::size_t file) { return is_lost(file, column); })) {
+      remove_where(files, [&](std::size_t file) { return !is_lost(file, column); });
+    }
+    for (const std::size_t file : files) {
       const PackagePart& part = *parts_.at(file);
       if (part.kind == PackagePart::Kind::data) {
         data.push_back(file);
@@ -180,11 +215,17 @@ class Explainer {
     }
   }
 
+  bool has_better_build(const Remedy& remedy) const {
+    return package_.better_build && remedy.build != Remedy::Build::none && !remedy.unset &&
+           !remedy.older_driver;
+  }
+
   /// A wheel's builder may be testing it, so it also gets the compiler's flags.
   std::optional<Fix> fix(Topic topic, const ColumnList& columns) const {
     if (topic == Topic::limits) return std::nullopt;
     Remedy remedy = package_.remedies[columns[0]];
     for (const std::size_t column : columns) merge(package_.remedies[column], remedy);
+    if (has_better_build(remedy)) remedy.known_build = package_.better_build->title;
     std::optional<Fix> fix = fix_for(Audience::installer, remedy);
     if (fix && !package_.package->installed && !remedy.flags.empty())
       fix->add = combine_flags(remedy.flags);
@@ -266,6 +307,7 @@ CheckedPackage explain(const JudgedPackage& judged, const std::vector<CheckedFil
         Explanation alone = explainer.explain(topic, {column});
         outcome.reason = std::move(alone.reason);
         outcome.fix = std::move(alone.fix);
+        outcome.reserved = std::move(alone.reserved);
       } else {
         outcome.reason += printable(own.detail);
       }
@@ -286,7 +328,11 @@ CheckedPackage explain(const JudgedPackage& judged, const std::vector<CheckedFil
 }
 
 std::optional<std::string> command_of(const Explanation& explanation) {
-  return command_in(explanation.reserved);
+  return details_in(explanation.reserved).command;
+}
+
+std::optional<Severity> severity_of(const Explanation& explanation) {
+  return details_in(explanation.reserved).severity;
 }
 
 BuildFlags combine(const std::vector<BuildFlags>& each) { return combine_flags(each); }
@@ -310,10 +356,6 @@ Remarks remarks_on(const Inventory& inventory) {
                                    inventory.runtime_compilers.end());
   add_what_was_met(inventory, remarks);
   remarks.not_found = inventory.not_found;
-  for (const Dependency& dependency : inventory.not_found) {
-    remarks.notes.push_back(
-        cat(dependency.name, ", which ", dependency.needed_by, " needs, was not found."));
-  }
   const std::vector<std::string> unread = compilers_of_unknown_version(inventory);
   if (!unread.empty()) {
     remarks.notes.push_back(join(unread, " and ") +

@@ -16,9 +16,13 @@ std::vector<std::string> compilers_of_unknown_version(const Inventory& inventory
 Remarks remarks_on(const Inventory& inventory);
 
 /// What a PackageOutcome or an Explanation keeps behind its Reserved member.
-inline std::optional<std::string> command_in(const Reserved& reserved) {
-  if (!reserved) return std::nullopt;
-  return *static_cast<const std::string*>(reserved.get());
+struct ExplanationDetails {
+  std::optional<std::string> command;
+  std::optional<Severity> severity;
+};
+
+inline ExplanationDetails details_in(const Reserved& reserved) {
+  return reserved ? *static_cast<const ExplanationDetails*>(reserved.get()) : ExplanationDetails();
 }
 
 }  // namespace cuprobe

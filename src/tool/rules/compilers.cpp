@@ -21,6 +21,9 @@ struct Case {
   std::set<std::string> subjects{};
 
   const Compiler& compiler() const { return *file->compiler; }
+  const SurveyedFile& user() const {
+    return in_triton != nullptr ? *in_triton : ptx_user != nullptr ? *ptx_user : *file;
+  }
   bool writes_ptx() const { return compiler().kind == CompilerKind::nvvm || ptx_user != nullptr; }
   /// A cubin loads on any driver of its major version.
   CudaVersion driver_needed() const {
@@ -48,7 +51,8 @@ std::optional<std::pair<Trouble, CudaVersion>> trouble_of(const Case& use,
   }
   const CudaVersion first = first_toolkit_for({ImageKind::cubin, platform.gpu, Suffix::none})
                                 .value_or(earliest_driver_for(platform.gpu));
-  if (release < first) return {{Trouble::gpu_is_newer, first}};
+  // The driver compiles older PTX for a GPU that the compiler does not know.
+  if (release < first && use.ptx_user == nullptr) return {{Trouble::gpu_is_newer, first}};
   const auto last = last_toolkit_major_for(platform.gpu);
   if (last && release.major > *last) return {{Trouble::gpu_was_dropped, {*last, 0}}};
   if (platform.driver && *platform.driver < use.driver_needed())
@@ -136,7 +140,7 @@ Fault fault_for(const Case& each, const Survey& survey) {
   Fault fault{{each.trouble == Trouble::gpu_is_newer ? "compiler_too_old" : "compiler_too_new",
                is_triton ? Severity::error : Severity::warning, name_of_compiler(each),
                each.file->description(), ""},
-              is_triton ? each.in_triton->owner : each.file->owner};
+              each.user().owner};
   fault.subjects = each.subjects;
 
   switch (each.trouble) {
@@ -152,6 +156,8 @@ Fault fault_for(const Case& each, const Survey& survey) {
   if (is_unused(*each.file, survey)) {
     fault.severity = Severity::note;
     fault.cause += ", but no package here is known to use it.";
+  } else if (each.ptx_user != nullptr && each.trouble == Trouble::driver_is_older) {
+    fault.cause += ", so its kernels will fail with error 222.";
   } else if (!is_triton) {
     fault.cause += ", so kernels that are compiled at run time may fail.";
   } else {
@@ -166,15 +172,41 @@ Fault fault_for(const Case& each, const Survey& survey) {
   return fault;
 }
 
+/// Whether the driver has to compile all that this file gets from NVRTC.
+bool takes_only_ptx(const SurveyedFile& file) {
+  constexpr std::string_view kOtherOutputs[] = {"nvrtcGetCUBIN", "nvrtcGetLTOIR", "nvrtcGetNVVM",
+                                                "nvrtcGetOptiXIR"};
+  const auto makes_cubins = [](const std::string& name) {
+    return contains(lower(name), "nvjitlink");
+  };
+  return file.symbols && file.symbols->needs("nvrtcGetPTX") &&
+         !any(file.linkage.needed, makes_cubins) &&
+         !any(kOtherOutputs, [&](std::string_view call) { return file.symbols->needs(call); });
+}
+
 /// Each compiler as it is used, without a trouble yet.
 std::vector<Case> uses_of_compilers(const Survey& survey) {
   std::vector<Case> uses;
   for (const SurveyedFile& file : survey.files) {
-    if (!file.is_input || !file.compiler) continue;
-    Case& use = uses.emplace_back();
+    if (!file.compiler) continue;
+    Case use;
     use.file =
         file.triton && file.triton->replacement != nullptr ? file.triton->replacement : &file;
     if (file.triton) use.in_triton = &file;
+    const auto leads_here = [&](const Need& need) {
+      return need.copies.size() == 1 && need.copies[0] == &file;
+    };
+    bool has_other_user = false;
+    const std::size_t before = uses.size();
+    for (const SurveyedFile& user : survey.files) {
+      if (!any(user.needs, leads_here)) continue;
+      if (file.compiler->kind == CompilerKind::nvrtc && takes_only_ptx(user)) {
+        uses.emplace_back(use).ptx_user = &user;
+      } else {
+        has_other_user = true;
+      }
+    }
+    if (file.is_input && (has_other_user || uses.size() == before)) uses.push_back(use);
   }
   return uses;
 }

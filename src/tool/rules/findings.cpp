@@ -1,5 +1,7 @@
 #include "tool/rules/findings.hpp"
 
+#include "tool/rules/torch.hpp"
+
 namespace cuprobe {
 namespace {
 
@@ -25,7 +27,8 @@ std::optional<std::string> command_line(const Prefix& prefix, Words words, const
 
 Faults find_faults(const Survey& survey, const Columns& columns) {
   Faults faults;
-  for (const auto check : {check_libraries, check_distributions, check_compilers, check_images}) {
+  for (const auto check : {check_libraries, check_wheels, check_distributions, check_extensions,
+                           check_compilers, check_images}) {
     check(survey, columns, faults);
   }
   std::stable_sort(faults.begin(), faults.end(),

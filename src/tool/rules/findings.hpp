@@ -25,6 +25,8 @@ Faults find_faults(const Survey& survey, const Columns& columns);
 
 /// The ids that start with `library_`, and `program_library_missing`.
 void check_libraries(const Survey& survey, const Columns& columns, Faults& faults);
+/// `library_out_of_reach`, and `library_missing` for what a package opens by name.
+void check_wheels(const Survey& survey, const Columns& columns, Faults& faults);
 /// What the metadata of the installed packages shows.
 void check_distributions(const Survey& survey, const Columns& columns, Faults& faults);
 /// `compiler_too_old` and `compiler_too_new`.
@@ -50,7 +52,21 @@ bool can_use_compat(const Column& column);
 /// The column's, with the driver that a file would really get.
 Platform platform_for(const Location& file, const Column& column, const Survey& survey);
 
+/// A Jetson, a GH200 and their like.
+bool is_hosted_on_arm(const Column& column, const Survey& survey);
+
+/// Whether most uses of a package never get to this library.
+bool is_optional_need(const SurveyedFile& asker, const Need& need);
+
+/// Whether a package loads NVIDIA's wheels by their paths, or stands on one that does.
+bool finds_nvidias_wheels(const Distribution& package, const Survey& survey);
+
+/// "tensorflow[and-cuda]==2.20.0". Empty where no extra of the package brings its libraries.
+std::string with_libraries_extra(const Distribution& package);
+
 using Words = std::vector<std::string>;
+
+std::optional<std::string> library_path_command(const Words& folders);
 
 /// The version of `name` that some package beside `package` pins. Empty where none does.
 std::string pinned_version(const std::string& name, const Distribution& package,

@@ -248,6 +248,10 @@ bool can_use_compat(const Column& column) {
   return is_for(Market::data_centre) && !is_for(Market::other);
 }
 
+bool is_hosted_on_arm(const Column& column, const Survey& survey) {
+  return processor_for(column, survey) == "arm64";
+}
+
 Platform platform_for(const Location& file, const Column& column, const Survey& survey) {
   Platform platform = column.platform;
   const CompatLibrary* library = compat_for(file, column, survey);
@@ -280,6 +284,13 @@ std::vector<std::string> notes_on_hosts(const Survey& survey, const Columns& col
     }
   }
   if (auto note = note_on_processors(survey, columns)) notes.push_back(std::move(*note));
+  if (any(survey.files, [](const SurveyedFile& file) {
+        return file.is_windows && file.prefix != nullptr && !file.needs.empty();
+      })) {
+    notes.emplace_back(
+        "On Windows a DLL anywhere in the environment counts as present. Which copy gets loaded "
+        "was not checked.");
+  }
   return notes;
 }
 

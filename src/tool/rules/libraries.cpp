@@ -2,6 +2,7 @@
 // mend.
 #include "tool/rules/findings.hpp"
 #include "tool/rules/parts.hpp"
+#include "tool/rules/torch.hpp"
 
 namespace cuprobe {
 namespace {
@@ -110,23 +111,6 @@ std::optional<GapKind> kind_of_gap(const Gap& gap, const Survey& survey) {
   return GapKind::mixed_release;
 }
 
-bool is_optional(const Gap& gap) {
-  const SurveyedFile& asker = *gap.asker;
-  const NvidiaLibrary& library = gap.library();
-  // Only programs that train, or use an RNN, make cuDNN open these.
-  const bool is_rare_part =
-      gap.need->is_opened_later && gap.kind == GapKind::missing &&
-      (contains(gap.need->name, "_adv") || contains(gap.need->name, "_train"));
-  // CuPy's `nccl` module is imported only by those who have installed NCCL.
-  const bool is_binding = library.release == NvidiaLibrary::Release::add_on &&
-                          asker.code == nullptr &&
-                          find_cuda_library(asker.library_name()) == nullptr &&
-                          contains(lower(asker.location.name()), lower(library.product));
-  return is_rare_part || is_binding || any(kPlugins, [&](std::string_view glob) {
-           return glob_matches(glob, asker.location.text());
-         });
-}
-
 /// NVIDIA also ships cuDNN with nothing but the engines that compile at run time.
 bool is_cudnn_for_jit(const Gaps& gaps) {
   const auto lacks = [&](std::string_view part) {
@@ -146,7 +130,7 @@ Gaps gaps_of(const SurveyedFile& asker, const Survey& survey) {
     const auto kind = kind_of_gap(gap, survey);
     if (!kind) continue;
     gap.kind = *kind;
-    gap.is_optional = is_optional(gap);
+    gap.is_optional = is_optional_need(asker, need);
     gaps.push_back(std::move(gap));
   }
   if (is_cudnn_for_jit(gaps)) {
@@ -165,7 +149,7 @@ Gaps all_gaps(const Survey& survey, const Columns& columns) {
   };
   std::map<std::string, Build> best;
   for (const SurveyedFile& file : survey.files) {
-    if (file.needs.empty()) continue;
+    if (file.needs.empty() || is_passed_over(file.location, file.owner, survey)) continue;
     const bool is_nvidias = find_cuda_library(file.library_name()) != nullptr;
     const std::string key =
         is_nvidias ? file.location.text() : without_cuda_version(file.location, file.owner).text;
@@ -223,6 +207,17 @@ std::string package_for(const Gap& gap, bool is_conda, const Survey& survey) {
   return cat(name, "==", join(version, "."), ".*");
 }
 
+/// "nvidia/cuda_runtime/lib" for "nvidia-cuda-runtime-cu12". CUDA 13's toolkit shares one folder.
+std::string folder_of_wheel(std::string name) {
+  const std::size_t suffix = name.rfind("-cu1");
+  if (suffix == std::string::npos) return "nvidia/cu13/lib";
+  if (contains(name, "cudss")) return cat("nvidia/", name.substr(suffix + 1, 4), "/lib");
+  name.erase(suffix);
+  std::replace(name.begin(), name.end(), '-', '_');
+  if (starts_with(name, "nvidia_")) name[name.find('_')] = '/';
+  return name + "/lib";
+}
+
 /// Sets the fix and the command.
 void advise_to_install(const Gaps& gaps, const Survey& survey, Fault& fault) {
   const SurveyedFile& asker = *gaps[0].asker;
@@ -249,14 +244,26 @@ void advise_to_install(const Gaps& gaps, const Survey& survey, Fault& fault) {
         cat("Install ", in_words(products), " for CUDA ", major, ", where the loader finds it.");
     return;
   }
+  const std::string with_extra = asker.owner != nullptr ? with_libraries_extra(*asker.owner) : "";
+  const bool has_add_on = any(gaps, [](const Gap& gap) { return gap.is_optional; });
+  if (!with_extra.empty() && !was_installed && !has_add_on) packages = {with_extra};
   fault.fix = cat("Install ", in_words(packages), was_installed ? " again." : ".");
   if (is_conda) {
     packages.push_back(cat("cuda-version=", major));
     fault.command = conda_command(asker.prefix, packages);
     return;
   }
+  Words folders;
+  if (asker.owner != nullptr && !asker.is_windows && !was_installed &&
+      !finds_nvidias_wheels(*asker.owner, survey)) {
+    for (const std::string& package : packages)
+      insert_sorted(folders, canonical_folder(asker.owner->root).text() + folder_of_wheel(package));
+    fault.fix += " It finds them only through LD_LIBRARY_PATH.";
+  }
   if (was_installed) packages.insert(packages.begin(), {"--force-reinstall", "--no-deps"});
   fault.command = pip_command(asker.prefix, "install", packages);
+  if (!folders.empty())
+    fault.command = both(asker.prefix, fault.command, library_path_command(folders));
 }
 
 Fault missing_fault(const Gaps& gaps, const Survey& survey) {
@@ -273,8 +280,7 @@ Fault missing_fault(const Gaps& gaps, const Survey& survey) {
   const bool sees_its_system = survey.is_local && asker.is_windows == kIsWindows;
   Fault fault{
       {"library_missing", sees_its_system ? Severity::error : Severity::warning,
-       cat(asker.owner_title(),
-           first.need->is_opened_later ? " has a cuDNN that opens " : " needs ", join(names),
+       cat(asker.owner_title(), first.need->is_opened_later ? " opens " : " needs ", join(names),
            ", which the ", asker.in_image ? "image" : "environment", " lacks."),
        "needed by " + first_few(askers), ""}};
   advise_to_install(gaps, survey, fault);
@@ -379,7 +385,7 @@ std::string group_of(const Gap& gap) {
     return cat(gap.copy().location.folder(), ' ', gap.library().product);
   const Distribution* owner = gap.asker->owner;
   if (owner == nullptr) return gap.asker->location.text();
-  return cat(owner->location, owner->title(), gap.need->is_opened_later ? " parts" : "");
+  return owner->location + owner->title();
 }
 
 void add_missing_dependencies(const std::vector<Dependency>& missing, bool for_program,
@@ -394,6 +400,21 @@ void add_missing_dependencies(const std::vector<Dependency>& missing, bool for_p
 }
 
 }  // namespace
+
+bool is_optional_need(const SurveyedFile& asker, const Need& need) {
+  const NvidiaLibrary& library = *find_cuda_library(need.name);
+  // Only programs that train, or use an RNN, make cuDNN open these.
+  const bool is_rare_part = need.is_opened_later && need.copies.empty() &&
+                            (contains(need.name, "_adv") || contains(need.name, "_train"));
+  // CuPy's `nccl` module is imported only by those who have installed NCCL.
+  const bool is_binding = library.release == NvidiaLibrary::Release::add_on &&
+                          asker.code == nullptr &&
+                          find_cuda_library(asker.library_name()) == nullptr &&
+                          contains(lower(asker.location.name()), lower(library.product));
+  return is_rare_part || is_binding || any(kPlugins, [&](std::string_view glob) {
+           return glob_matches(glob, asker.location.text());
+         });
+}
 
 void check_libraries(const Survey& survey, const Columns& columns, Faults& faults) {
   std::map<std::tuple<GapKind, bool, std::string>, Gaps> groups;

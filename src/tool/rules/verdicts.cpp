@@ -1,5 +1,7 @@
 #include "tool/rules/verdicts.hpp"
 
+#include "tool/rules/torch.hpp"
+
 namespace cuprobe {
 namespace {
 
@@ -344,10 +346,16 @@ std::vector<JudgedPackage> packages_with_code(const Survey& survey) {
           needed_by.find(files.emplace_back(&survey.code[file])->binary.soname.value_or(""));
       if (found != needed_by.end()) users.insert(found->second.begin(), found->second.end());
     }
-    package.users = users.size() - 1;
     // In an environment, a library may also be opened by a package that does not link it.
-    const bool has_users = package.users > 0 || (package.package->installed && packages.size() > 1);
+    const bool has_users = users.size() > 1 || (package.package->installed && packages.size() > 1);
     package.parts = parts_of(files, linked[package.package], has_users);
+    for (const JudgedPackage& other : packages) {
+      if (other.package->needs(package.package->normal_name)) users.insert(other.package);
+    }
+    package.users = users.size() - 1;
+    for (PackagePart& part : package.parts) {
+      if (is_passed_over(part.file->location, package.package, survey)) part.kind = PartKind::extra;
+    }
   }
   return packages;
 }
@@ -384,6 +392,10 @@ Verdicts judge_code(const Survey& survey, const Question& question) {
       alone.binary = &alone.file->binary;
       verdicts.files[file].outcomes.push_back(judge_file(alone, column, survey, question).outcome);
     }
+  }
+  for (JudgedPackage& package : verdicts.packages) {
+    if (package.package->normal_name == "torch")
+      package.better_build = torch_build_for(*package.package, survey, question.columns);
   }
   std::stable_sort(verdicts.packages.begin(), verdicts.packages.end(), is_likelier_culprit);
   for (std::size_t i = 0; i < verdicts.packages.size(); ++i) {

@@ -4,6 +4,7 @@
 
 #include "tool/rules/findings.hpp"
 #include "tool/rules/parts.hpp"
+#include "tool/rules/torch.hpp"
 
 namespace cuprobe {
 
@@ -26,7 +27,9 @@ struct JudgedPackage {
   std::vector<PackagePart> parts;        ///< One for each of those.
   std::vector<PackageOutcome> outcomes;  ///< One for each column, without its reason and its fix.
   std::vector<Remedy> remedies;          ///< Likewise.
-  std::size_t users = 0;                 ///< The other packages that link one of its libraries.
+  std::size_t users = 0;                 ///< The other packages that link or require it.
+
+  std::optional<TorchBuild> better_build;
 
   bool is_nvidias() const;
 };

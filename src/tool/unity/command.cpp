@@ -1,4 +1,5 @@
 // The command, but for its parser and its main().
+#include "tool/cli/brief.cpp"
 #include "tool/cli/check_table.cpp"
 #include "tool/cli/check_text.cpp"
 #include "tool/cli/check_view.cpp"

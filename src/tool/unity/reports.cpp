@@ -16,4 +16,6 @@
 #include "tool/rules/images.cpp"
 #include "tool/rules/libraries.cpp"
 #include "tool/rules/parts.cpp"
+#include "tool/rules/reach.cpp"
+#include "tool/rules/torch.cpp"
 #include "tool/rules/verdicts.cpp"

@@ -1,0 +1,30 @@
+"""What the tests of environments share."""
+
+import pytest
+from harness import fake_driver, write
+from stand_ins import library
+
+
+@pytest.fixture
+def no_search_path(monkeypatch):
+    for name in ["LD_LIBRARY_PATH", "LD_PRELOAD", "TRITON_PTXAS_PATH"]:
+        monkeypatch.delenv(name, raising=False)
+
+
+@pytest.fixture
+def lib(tmp_path):
+    """Builds a library in a folder of its own."""
+    folders = (tmp_path / f"built{number}" for number in range(1000))
+    return lambda name, *flags, **parts: library(next(folders) / name, *flags, **parts)
+
+
+@pytest.fixture
+def venv(tmp_path):
+    return write(tmp_path / "venv/pyvenv.cfg").parent
+
+
+@pytest.fixture
+def here(tmp_path):
+    """The variables for a machine with an H100, with these folders on its library path."""
+    driver = fake_driver(tmp_path / "driver")["LD_LIBRARY_PATH"]
+    return lambda *folders: {"LD_LIBRARY_PATH": ":".join(map(str, [*folders, driver]))}
