@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include <cuprobe/package.hpp>
 #include <cuprobe/reserved.hpp>
 #include <cuprobe/result.hpp>
 #include <cuprobe/verdict.hpp>
@@ -44,6 +45,10 @@ struct LoadedCode {
   std::vector<LoadFailure> failures;
   Reserved reserved{};
 };
+
+/// Whether the file is one of NVIDIA's libraries, in a release that has code for the GPU. Its
+/// failed lookups and small JITs are then its own affair.
+CUPROBE_API bool is_served_library(const LoadedCode& code);
 
 /// Why a part of a run could not be watched. Later releases add kinds at the end.
 enum class BlindSpotKind {
@@ -87,7 +92,10 @@ struct RunReport {
 /// An error on a system other than Linux with glibc.
 CUPROBE_API Result<RunReport> watch_run(const std::vector<std::string>& command);
 
-/// One line where all was native, and at most a screen otherwise. Each line ends in a newline.
+/// Why a run failed or loaded no device code, as far as it showed. Worst first.
+CUPROBE_API std::vector<DetailedFinding> findings_of(const RunReport& report);
+
+/// One line for a sound run, and at most a screen otherwise. Each line ends in a newline.
 CUPROBE_API std::string to_string(const RunReport& report);
 /// A whole `run` document.
 CUPROBE_API void write_json(std::ostream& out, const RunReport& report);

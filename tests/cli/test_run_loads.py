@@ -28,6 +28,8 @@ pytestmark = needs_cc
 
 NATIVE, JIT, FAILS, UNKNOWN = (1, 0, 0, 0), (0, 1, 0, 0), (0, 0, 1, 0), (0, 0, 0, 1)
 STALE = "_Z12stale_kernelPf"
+# A step that prints the size of what the run has written so far.
+MEASURE = "spawn=cd ${LD_PRELOAD%%/libcuprobe*}; wc -c events copies"
 
 
 def taking(*words, env=None, **settings):
@@ -78,12 +80,15 @@ def test_an_installed_package_is_named_and_gets_no_compiler_flags(tmp_path):
         (["fork", "answer=209", "kernel=k"], [("k", 209)]),
         (["answer=209", "kernel=k"] * 3, [("k", 209)]),
         (["answer=209", "get-module"], []),
+        (["answer=209", "kernels"], []),
+        (["kernels", "answer=209", "kernel-function"], []),
     ],
 )
 def test_an_error_is_traced_to_its_load(lookups, kernels):
     report = taking(*using("sm_90"), f"from={holding('sm_80')}", "library", *lookups, exit=7)
     assert counts(report)["libsm_80.so"] == FAILS and failed_kernels(report) == kernels
-    assert report["modules"][0]["failures"][0]["sample_kernels"] == ["mark"]
+    (failure,) = report["modules"][0]["failures"]
+    assert failure["cuda_error"] and failure["sample_kernels"] == ["mark"]
 
 
 def test_a_name_that_good_code_lacks_does_not_fail_its_load():
@@ -210,18 +215,94 @@ def test_a_fixture_program_agrees_with_the_hardware(name, env, printed, verdict)
 def test_require_native():
     options = ["--require", "native"]
     taking(*using("sm_90"), options=options)
-    taking(*using("sm_80", error=209), "succeed", options=options)
+    taking(*using("sm_80", error=209), "succeed", options=options, exit=1)
     taking(*using("compute_80"), options=options, exit=1)
     taking(*using("compute_80"), *using("sm_80", error=209), options=options, exit=7)
     taking(f"read={SAMPLES / 'expected.tsv'}", "library", options=options, exit=3)
-    watch("true", options=options)
+    watch("true", options=options, exit=1)
     assert blind_spots(watch("env", "-i", "true", options=options, exit=3))
 
 
 def test_the_text_is_one_line_where_all_was_native():
     assert text_of(*using("sm_90") * 2) == "cuprobe: 2 loads of device code, all native\n"
-    assert text_of() == "cuprobe: no device code was loaded\n"
-    assert "was loaded: cuInit gave error 100" in text_of(env={"FAKE_INIT": 100}, exit=7)
+    assert text_of() == "cuprobe: no device code was loaded, so only the CPU was used\n"
+
+
+def in_library(name, target, error=0):
+    return [f"from={holding(target, name)}", "library", f"answer={error}", "kernel=k"]
+
+
+@pytest.mark.parametrize("end, exit", [("succeed", 0), ("fail", 7)])
+def test_what_nvidias_libraries_do_on_a_gpu_that_they_serve_is_left_to_the_json(end, exit):
+    nccl = in_library("libnccl.so.2", "sm_90", 209)
+    cufft = [f"from={holding('sm_90', 'libcufft.so.12')}", "library"]
+    cufft += [f"read={IMAGES / 'compute_80-13.0.fatbin'}", "module-by-plugin"]
+    words = [*nccl, *cufft, end]
+    line = "cuprobe: 3 loads of device code, all native or within NVIDIA's own libraries\n"
+    assert text_of(*words, exit=exit) == line
+    report = taking(*words, options=["--require", "native"], exit=exit)
+    assert counts(report) == {"libnccl.so.2": FAILS, "libcufft.so.12": NATIVE, None: JIT}
+    assert all(module["served_library"] for module in report["modules"])
+
+
+def test_nvidias_libraries_are_named_where_they_are_at_fault():
+    native = ["--require", "native"]
+    for target, error, line in [("sm_80", 209, "remark"), ("compute_80", 0, "JIT")]:
+        words = [*in_library("libcudnn.so.9", target, error), "succeed"]
+        assert text_of(*words).splitlines()[1].startswith(line)
+        assert not taking(*words, options=native, exit=1)["modules"][0]["served_library"]
+    assert "OUT_OF_MEMORY" in text_of(*in_library("libnccl.so.2", "sm_90", 2), exit=7)
+    assert "failed: k" in text_of(*in_library("libcudart.so.13", "sm_90", 209), exit=7)
+
+
+@pytest.mark.parametrize(
+    "work, loads",
+    [
+        (["many-kernels=500", "answer=500", "kernel=absent"], 0),
+        (["library", "kernel=k"], 1),
+        ([f"read={IMAGES / 'sm_90-13.0.fatbin'}", "module", "function=k"], 1),
+        (["spawn=env true", "try=libabsent.so", "try=libm.so.6", "fork"], 0),
+    ],
+)
+def test_events_do_not_grow_with_the_length_of_a_run(work, loads):
+    def after(rounds):
+        report = taking(*using("sm_90"), f"repeat={rounds}", *work, "end", MEASURE, "succeed")
+        assert report["watched"] and report["loads"]["native"] == 1 + loads * rounds
+        return int(report["done"].stdout.split()[-2])
+
+    assert after(100) == after(2)
+
+
+def test_codes_that_start_alike_are_told_apart(tmp_path):
+    def container(*targets):
+        entries = b"".join((IMAGES / f"{t}-13.0.fatbin").read_bytes()[16:] for t in targets)
+        head = (IMAGES / "sm_80-13.0.fatbin").read_bytes()[:8] + len(entries).to_bytes(8, "little")
+        return head + entries
+
+    fits = container("sm_80", "sm_90")
+    second = len(container("sm_80"))
+    stale = fits[: second + 28] + bytes([75]) + fits[second + 29 :]
+    words = [f"read={write(tmp_path / 'a', fits)}", "library"]
+    words += [f"read={write(tmp_path / 'b', stale)}", "library"]
+    assert counts(taking(*words)) == {None: (1, 0, 1, 0)}
+
+
+def test_a_header_that_claims_too_much_does_not_crash_the_program(tmp_path):
+    head = (IMAGES / "sm_90-13.0.fatbin").read_bytes()[:8] + (400 << 20).to_bytes(8, "little")
+    report = taking(f"read={write(tmp_path / 'a', head)}", "answer=200", "module", exit=7)
+    assert counts(report) == {None: FAILS}
+
+
+def test_a_failure_is_still_seen_after_more_kernels_than_the_cap():
+    report = taking(*using("sm_90"), "many-kernels=200000", *using("sm_80", STALE, 209), exit=7)
+    assert report["watched"] and failed_kernels(report) == [("stale_kernel(float*)", 209)]
+
+
+def test_past_the_cap_the_report_says_so():
+    words = [*using("sm_90"), "answer=-2", "many-kernels=60000", MEASURE]
+    report = taking(*words, exit=7)
+    assert blind_spots(report) == [("events_lost", "")]
+    assert int(report["done"].stdout.split()[-2]) < 32 << 20
 
 
 def test_the_text_has_failures_before_jit_time():

@@ -95,6 +95,12 @@ def test_descriptors_and_environment():
     assert {line.split("=")[0] for line in changed} == {"LD_PRELOAD"}
 
 
+def test_a_host_without_an_environment():
+    source = "int clearenv(void); __attribute__((constructor)) void clear(void) { clearenv(); }"
+    report = watch("/usr/bin/env", env={"LD_PRELOAD": build("libclear.so", source, *SHARED)})
+    assert report["watched"] and report["done"].stdout.count("\n") == 1
+
+
 def test_ignored_and_blocked_signals_are_inherited():
     prepare = """import os, signal, sys
 for ignored in signal.SIGHUP, signal.SIGCHLD: signal.signal(ignored, signal.SIG_IGN)
@@ -108,7 +114,7 @@ os.execvp(sys.argv[1], sys.argv[1:])"""
 @pytest.mark.parametrize("separator", [["--"], []])
 def test_the_commands_words_are_its_own(separator):
     words = ["--json", "--", "[a,b]", "", "--help", "run", "--output"]
-    done = cuprobe("run", "--require", "native", *separator, "printf", "%s|", *words)
+    done = cuprobe("run", "--require", "native", *separator, "printf", "%s|", *words, exit=1)
     assert done.stdout == "|".join([*words, ""]) and done.stderr.startswith("cuprobe: no device")
 
 
@@ -150,6 +156,20 @@ def test_a_signal_that_ends_the_program():
     with listening() as (job, _):
         job.send_signal(signal.SIGUSR1)
         assert job.wait() == 128 + signal.SIGUSR1
+
+
+def test_a_flood_of_signals_does_not_keep_it_from_ending():
+    script = (
+        "import signal; signal.signal(signal.SIGUSR1, signal.SIG_IGN); print(flush=True); input()"
+    )
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen([CLI, "run", sys.executable, "-c", script], **pipes) as job:
+        job.stdout.readline()
+        job.send_signal(signal.SIGUSR1)
+        job.stdin.write(b"\n")
+        job.stdin.flush()
+        wait_until(lambda: job.send_signal(signal.SIGUSR1) or job.poll() is not None)
+    assert job.returncode == 0
 
 
 def test_the_terminal_is_the_programs():
@@ -260,6 +280,44 @@ def test_dlsym_still_knows_who_calls_it():
         int work(void) { return printf("%d\\n", dlsym(RTLD_DEFAULT, "work") != 0); }"""
     plugin = build("libself.so", source, *SHARED)
     assert same_as_alone(steps()[0], f"plugin={plugin}")["done"].stdout == "1\n"
+
+
+def test_dlopen_searches_and_fails_as_it_does_alone():
+    library = build("libcublas.so.13", "int f;", *SHARED)
+    program = build("steps", "steps.c", f"-Wl,--enable-new-dtags,-rpath,{library.parent}")
+    source = """#include <dlfcn.h>
+        #include <stdio.h>
+        int work(void) { return printf("%d", !!dlopen("$ORIGIN/libself.so", RTLD_NOW)); }"""
+    plugin = build("libself.so", source, *SHARED)
+    words = ["try=libcublas.so.13", f"plugin={plugin}", "try=libcublas.so.12", "why"]
+    assert same_as_alone(program, *words)["done"].stdout.startswith("110libcublas.so.12: ")
+
+
+def test_a_fork_ends_although_another_thread_was_walking_the_libraries():
+    source = """#define _GNU_SOURCE
+        #include <dlfcn.h>
+        #include <link.h>
+        #include <pthread.h>
+        #include <stdlib.h>
+        #include <sys/wait.h>
+        #include <unistd.h>
+        static volatile int is_within;
+        static int stay(struct dl_phdr_info* object, size_t size, void* data) {
+          for (is_within = 1; is_within;) usleep(1000);
+          return 1;
+        }
+        static void* walk(void* nothing) { return (void*)(long)dl_iterate_phdr(stay, 0); }
+        int main(void) {
+          pthread_t thread;
+          int status;
+          pthread_create(&thread, 0, walk, 0);
+          while (!is_within) usleep(1000);
+          if (fork() == 0) alarm(60), exit(dlopen("libabsent.so", RTLD_NOW) != 0);
+          wait(&status);
+          is_within = 0;
+          return status != 0;
+        }"""
+    assert same_as_alone(build("forker", source, "-pthread"))["exit_status"] == 0
 
 
 @pytest.mark.parametrize("handle, is_seen", [("RTLD_DEFAULT", True), ("RTLD_NEXT", False)])

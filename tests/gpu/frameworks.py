@@ -17,6 +17,19 @@ def torch_():
     return total
 
 
+def nccl_():
+    import torch
+    import torch.distributed as ranks
+
+    ranks.init_process_group("nccl", store=ranks.HashStore(), rank=0, world_size=1)
+    torch.manual_seed(0)
+    x = torch.nn.Conv2d(8, 16, 3).cuda()(torch.rand(4, 8, 32, 32, device="cuda"))
+    total = torch.fft.fft(x.detach()).abs().sum()
+    ranks.all_reduce(total)
+    ranks.destroy_process_group()
+    return total.item()
+
+
 def jax_():
     import jax
 

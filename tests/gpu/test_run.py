@@ -12,8 +12,8 @@ from pathlib import Path
 
 import pytest
 from harness import CLI, PROGRAMS, cuprobe, must, needs_nvcc, nvcc, run, write
-from test_gpu import HERE, SM, needs_torch, pytestmark, runtimes  # noqa: F401
-from watching import OUTCOMES, counts, errors_of, verdict_of, watch
+from test_gpu import HERE, MACHINE, SM, needs_torch, pytestmark, runtimes  # noqa: F401
+from watching import OUTCOMES, SHARED, build, counts, errors_of, verdict_of, watch
 
 NO_CACHE = {"CUDA_CACHE_DISABLE": 1}
 needs_hopper = pytest.mark.skipif(SM != "90", reason="the expected outcomes are an H100's")
@@ -71,15 +71,57 @@ def test_the_fixture_programs_end_as_alone_and_as_recorded():
 
 @pytest.mark.parametrize("framework", ["torch", "jax", "cupy", "triton"])
 def test_a_framework_gives_its_usual_result(framework, tmp_path):
-    if not importlib.util.find_spec(framework):
-        pytest.skip(f"{framework} is not installed")
+    needs(framework)
     caches = ["TRITON_CACHE_DIR", "TORCHINDUCTOR_CACHE_DIR", "CUPY_CACHE_DIR"]
     env = {name: tmp_path / name for name in caches} | {"XLA_PYTHON_CLIENT_PREALLOCATE": "false"}
     report = alone_and_watched(sys.executable, HERE / "frameworks.py", framework, env=env)
     assert report["exit_status"] == 0, report["done"].stderr
-    assert report["blind_spots"] == []
+    assert report["blind_spots"] == report["findings"] == []
     assert report["loads"]["native"] > 0 and report["loads"]["unknown"] == 0, report["modules"]
     assert any(module["path"] is None and module["caller"] for module in report["modules"])
+
+
+def needs(module):
+    if not importlib.util.find_spec(module):
+        pytest.skip(f"{module} is not installed")
+
+
+@pytest.mark.parametrize("work, module", [("nccl", "torch"), ("jax", "jax"), ("cupy", "cupy")])
+def test_a_sound_run_is_one_line(work, module, tmp_path, capsys):
+    needs(module)
+    env = {"CUPY_CACHE_DIR": tmp_path, "XLA_PYTHON_CLIENT_PREALLOCATE": "false"}
+    options = ["--require", "native", "--output", tmp_path / "report"]
+    cuprobe("run", *options, sys.executable, HERE / "frameworks.py", work, env=env)
+    (line,) = (tmp_path / "report").read_text().splitlines()
+    tell(capsys, f"{work}: {line}")
+    assert "all native" in line
+
+
+def test_what_cupy_merely_tries_is_not_blamed_for_a_failure():
+    needs("cupy")
+    report = watch(sys.executable, "-c", "import cupy; cupy.ones(2).sum(); exit(1)", exit=1)
+    assert {finding["severity"] for finding in report["findings"]} <= {"note"}
+
+
+def test_jax_falls_back_to_the_cpu_behind_a_mask():
+    needs("jax")
+    beyond = len(MACHINE["devices"]) + 2
+    code = "import jax; print(jax.numpy.ones(2).device.platform)"
+    report = watch(sys.executable, "-c", code, env={"CUDA_VISIBLE_DEVICES": beyond})
+    finding = report["findings"][0]
+    assert (report["done"].stdout, finding["id"]) == ("cpu\n", "visible_devices_hides_all")
+    assert f"CUDA_VISIBLE_DEVICES={beyond}; without it" in finding["evidence"]
+
+
+@needs_torch
+def test_an_extension_for_another_cuda_whose_error_is_hidden():
+    """As torchvision hides it."""
+    runtime = build("libcudart.so.10.2", "int f;", *SHARED, "-Wl,-soname,libcudart.so.10.2")
+    extension = build("_C.so", "extern int f; int g(void) { return f; }", *SHARED, runtime)
+    code = f"import torch\ntry: torch.ops.load_library('{extension}')\nexcept OSError: exit(1)"
+    finding = watch(sys.executable, "-c", code, exit=1)["findings"][0]
+    assert finding["cause"] == f"{extension} needs libcudart.so.10.2, which was not found."
+    assert finding["fix"].startswith("Install a build for CUDA 1")
 
 
 @needs_nvcc

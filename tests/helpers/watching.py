@@ -53,11 +53,13 @@ def steps(*words):
 
 
 def holding(target, name=None):
-    """A library whose symbol `code` is a container for this one target, with the kernel `mark`."""
+    """A library whose symbol `code` is a container for this one target, with the kernel `mark`.
+    Its function `relay` makes a call of the driver."""
     fatbin = IMAGES / f"{target}-13.0.fatbin"
     lines = ['.section .nv_fatbin,\\"a\\"', ".balign 8", ".globl code", "code:"]
     text = "\\n".join([*lines, f'.incbin \\"{fatbin}\\"', ".text"])
-    return build(name or f"lib{target}.so", f'__asm__("{text}");', *SHARED)
+    relay = "int relay(int (*call)(void*, void*), void* a, void* b) { return call(a, b); }"
+    return build(name or f"lib{target}.so", f'__asm__("{text}"); {relay}', *SHARED)
 
 
 def using(target, kernel="mark", error=0):

@@ -6,7 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { kKilled = -1 };
+enum { kKilled = -1, kNeverFound = -2 };
 static int initialised, next_answer;
 static char* last_handle;
 
@@ -19,6 +19,7 @@ static int give(void** handle) {
 
 static int answer(void** handle) {
   const int error = next_answer;
+  if (error == kNeverFound) return 500;
   next_answer = 0;
   if (error == kKilled) raise(SIGKILL);
   return error != 0 ? error : give(handle);
@@ -78,6 +79,9 @@ int cuLibraryGetModule(void** module, void* library) { return answer(module); }
 int cuLibraryGetGlobal(void** address, size_t* size, void* library, const char* name) {
   return answer(address);
 }
+int cuLibraryEnumerateKernels(void** kernels, unsigned room, void* library) {
+  return answer(kernels);
+}
 int cuKernelGetFunction(void** function, void* kernel) { return answer(function); }
 #endif
 
@@ -96,6 +100,7 @@ int cuGetProcAddress_v2(const char* name, void** call, int version, long flags, 
   OFFER(cuLibraryGetKernel);
   OFFER(cuLibraryGetModule);
   OFFER(cuLibraryGetGlobal);
+  OFFER(cuLibraryEnumerateKernels);
   OFFER(cuKernelGetFunction);
 #endif
   return *call != NULL ? 0 : 500;

@@ -1,5 +1,5 @@
 /* Takes the steps that its arguments name, each as VERB or VERB=TEXT, and reaches the driver as the
- * CUDA runtime does. It exits with 7 if a call failed. */
+ * CUDA runtime does. "repeat=N" and "end" enclose a loop. It exits with 7 if a call failed. */
 #define _GNU_SOURCE
 #include <dlfcn.h>
 #include <signal.h>
@@ -86,6 +86,8 @@ static void take_step(const char* verb, const char* text) {
   STEP("library") call("cuLibraryLoadData", &library, code, (void*)3, (void*)4);
   STEP("module")
   call(text ? "cuModuleLoad" : "cuModuleLoadData", &module, text ? text : code, 0, 0);
+  STEP("module-by-plugin")
+  ((int (*)(void*, void*, void*))dlsym(plugin, "relay"))(find("cuModuleLoadData"), &module, code);
   STEP("link")
   ((int (*)(void*, int, void*, size_t))dlsym(driver, "cuLinkAddData_v2"))(0, 1, code, code_size);
   STEP("kernel") call("cuLibraryGetKernel", &kernel, library, text, NULL);
@@ -93,6 +95,16 @@ static void take_step(const char* verb, const char* text) {
   STEP("get-module") call("cuLibraryGetModule", &module, library, NULL, NULL);
   STEP("function") call("cuModuleGetFunction", &kernel, module, text, NULL);
   STEP("kernel-function") call("cuKernelGetFunction", &kernel, kernel, NULL, NULL);
+  STEP("kernels") call("cuLibraryEnumerateKernels", &kernel, (void*)1, library, NULL);
+  STEP("many-kernels") for (int i = 0; i < atoi(text); ++i) {
+    char name[20];
+    sprintf(name, "k%d", i);
+    call("cuLibraryGetKernel", &kernel, library, name, NULL);
+  }
+  STEP("try") printf("%d", dlopen(text, RTLD_NOW) != NULL);
+  STEP("why") puts(dlerror());
+  STEP("spawn") failed |= system(text);
+  STEP("fail") failed = 1;
   STEP("plugin")((int (*)(void))dlsym(dlopen(text, RTLD_NOW), "work"))();
   STEP("deep-plugin")((int (*)(void))dlsym(dlopen(text, RTLD_NOW | RTLD_DEEPBIND), "work"))();
   STEP("unload") dlclose(plugin);
@@ -107,10 +119,15 @@ static void take_step(const char* verb, const char* text) {
 
 int main(int count, char** words) {
   setvbuf(stdout, NULL, _IONBF, 0);
+  int repeats = 1, first_repeated = count;
   for (int i = 1; i < count; ++i) {
-    char* sign = strchr(words[i], '=');
-    if (sign != NULL) *sign = '\0';
-    take_step(words[i], sign != NULL ? sign + 1 : NULL);
+    char* verb = strdup(words[i]);
+    char* text = strchr(verb, '=');
+    if (text != NULL) *text++ = '\0';
+    STEP("repeat") repeats = atoi(text), first_repeated = i + 1;
+    STEP("end") if (--repeats > 0) i = first_repeated - 1;
+    take_step(verb, text ? strchr(words[i], '=') + 1 : NULL);
+    free(verb);
   }
   return failed ? 7 : 0;
 }

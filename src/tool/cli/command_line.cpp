@@ -184,7 +184,7 @@ class Parser {
     };
     command
         .add_option_function<std::string>(
-            "--require", require, "native: exit 1 after a JIT, and 3 where that is not known")
+            "--require", require, "native: exit 1 after a JIT, a failed load or none; 3 if unknown")
         ->type_name("WHAT");
   }
 

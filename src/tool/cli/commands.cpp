@@ -235,8 +235,14 @@ namespace {
 
 /// What `--require native` makes of a command that succeeded.
 Exit require_native(const RunReport& report) {
-  if (report.loads.jit > 0) return Exit::failed;
-  return report.blind_spots.empty() && report.loads.unknown == 0 ? Exit::done : Exit::undecided;
+  bool is_undecided = !report.blind_spots.empty();
+  for (const LoadedCode& code : report.modules) {
+    if (is_served_library(code)) continue;
+    if (code.loads.jit > 0 || code.loads.fails > 0) return Exit::failed;
+    is_undecided |= code.loads.unknown > 0;
+  }
+  if (is_undecided) return Exit::undecided;
+  return report.modules.empty() ? Exit::failed : Exit::done;
 }
 
 std::string text_of(const RunReport& report, bool json) {
@@ -256,6 +262,7 @@ Exit run_watched(const Request& request) {
   std::FILE* out = run.output ? open_report_file(*run.output) : stderr;
   if (out == nullptr) throw UsageError{*run.output + ": " + std::generic_category().message(errno)};
 
+  survive_late_signals();
   const RunReport report = value_or_refuse(watch_run(run.command));
   if (report.start_error && run.output) (void)std::fputs(to_string(report).c_str(), stderr);
   survive_closed_pipes();

@@ -22,4 +22,8 @@ std::FILE* open_report_file(const std::string& path);
 /// From now on, a write to a pipe that nobody reads fails, and does not end the process.
 void survive_closed_pipes();
 
+/// The signals that programs use for their own ends no longer end this process, as when one is
+/// still sent to a command that has finished. A child gets them as before.
+void survive_late_signals();
+
 }  // namespace cuprobe

@@ -38,4 +38,12 @@ std::FILE* open_report_file(const std::string& path) {
 
 void survive_closed_pipes() { (void)std::signal(SIGPIPE, SIG_IGN); }
 
+void survive_late_signals() {
+  for (const int signal : {SIGUSR1, SIGUSR2, SIGALRM, SIGVTALRM, SIGPROF}) {
+    // Unlike SIG_IGN, a handler is not inherited.
+    const auto before = std::signal(signal, [](int) {});
+    if (before != SIG_DFL) (void)std::signal(signal, before);
+  }
+}
+
 }  // namespace cuprobe

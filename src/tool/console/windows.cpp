@@ -56,4 +56,6 @@ std::FILE* open_report_file(const std::string& path) {
 
 void survive_closed_pipes() {}  // Windows has no SIGPIPE.
 
+void survive_late_signals() {}
+
 }  // namespace cuprobe

@@ -212,17 +212,6 @@ std::vector<SymbolEntry> read_entries(Source& source, const DynamicSection& dyna
 
 bool is_cuda(std::string_view name) { return find_cuda_library(name) != nullptr; }
 
-/// In one of PyTorch's namespaces, or in its C interface.
-bool is_torch_symbol(std::string_view symbol) {
-  if (!consume(symbol, "_Z")) return starts_with(symbol, "aoti_torch_");
-  // A class's table of functions or its type, and then a nested name, which may be const.
-  if (!consume(symbol, "TV")) consume(symbol, "TI");
-  if (!consume(symbol, "N")) return false;
-  consume(symbol, "K");
-  return any(std::array{"2at", "3c10", "5torch", "6caffe2"},
-             [&](const char* space) { return starts_with(symbol, space); });
-}
-
 /// A symbol without a version, as all of NCCL's are, shows its library only by its prefix.
 const std::string* library_by_prefix(std::string_view symbol, const Linkage& linkage) {
   // nvcc itself writes this call into each launch, and every runtime has it.
@@ -433,6 +422,16 @@ bool Symbols::defines(std::string_view symbol) const {
 
 bool Symbols::needs(std::string_view symbol) const {
   return any(imports, [&](const Import& import) { return import.symbol == symbol; });
+}
+
+bool is_torch_symbol(std::string_view symbol) {
+  if (!consume(symbol, "_Z")) return starts_with(symbol, "aoti_torch_");
+  // A class's table of functions or its type, and then a nested name, which may be const.
+  if (!consume(symbol, "TV")) consume(symbol, "TI");
+  if (!consume(symbol, "N")) return false;
+  consume(symbol, "K");
+  return any(std::array{"2at", "3c10", "5torch", "6caffe2"},
+             [&](const char* space) { return starts_with(symbol, space); });
 }
 
 bool is_torch_library(std::string_view name) {

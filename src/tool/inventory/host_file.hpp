@@ -51,6 +51,8 @@ struct HostFile {
 };
 
 bool is_torch_library(std::string_view name);
+/// In one of PyTorch's namespaces, or in its C interface.
+bool is_torch_symbol(std::string_view symbol);
 
 /// Empty for any other file, and for one that cannot be read.
 std::optional<HostFile> read_host_file(const std::string& path);

@@ -1,5 +1,3 @@
-#include "tool/os/linux.hpp"
-
 #include <fcntl.h>
 #include <poll.h>
 #include <sys/file.h>
@@ -30,7 +28,25 @@ void close_from(int first) {
   for (int descriptor = first; descriptor < end; ++descriptor) ::close(descriptor);
 }
 
-}  // namespace
+/// A forked process that does a small job beside this one. It has every signal blocked, and no
+/// descriptor but a socket to this process, which closes when the SideProcess or this process ends.
+class SideProcess {
+ public:
+  /// `work` gets its end of the socket. It must not allocate, since other threads may hold locks.
+  SideProcess(const char* name, const std::function<void(int)>& work);
+  SideProcess(const SideProcess&) = delete;
+  SideProcess& operator=(const SideProcess&) = delete;
+  /// Waits for `work` to return.
+  ~SideProcess();
+
+  /// Both are -1 where it could not be started.
+  int pid() const { return pid_; }
+  int socket() const { return socket_.get(); }
+
+ private:
+  int pid_ = -1;
+  Descriptor socket_;
+};
 
 SideProcess::SideProcess(const char* name, const std::function<void(int)>& work) {
   int ends[2];
@@ -59,8 +75,6 @@ SideProcess::~SideProcess() {
   ::kill(pid_, SIGCONT);  // It may have been stopped with our group, and not continued with us.
   retry_interrupted([&] { return ::waitpid(pid_, nullptr, 0); });
 }
-
-namespace {
 
 class TemporaryFolder final : public PreloadFolder {
  public:
@@ -316,15 +330,19 @@ int wait_for(int command, const HeldSignals& signals) {
       witness.wake_us_with_command();
       stop_with(WSTOPSIG(status));
     }
+    // They may come faster than they can be passed on, so only those that are here now are taken.
+    std::vector<siginfo_t> pending;
     for (auto signal = signals.next(kLookAgain); signal; signal = signals.next(timespec_of_ms(0))) {
-      pass_on(*signal, command, witness);
+      pending.push_back(*signal);
+      if (pending.size() == NSIG) break;
     }
+    for (const siginfo_t& signal : pending) pass_on(signal, command, witness);
   }
 }
 
 std::vector<std::string> environment_with(const std::string& preload) {
   std::vector<std::string> entries;
-  for (char** entry = environ; *entry != nullptr; ++entry) {
+  for (char** entry = environ; entry != nullptr && *entry != nullptr; ++entry) {
     if (preload.empty() || !starts_with(*entry, "LD_PRELOAD=")) entries.emplace_back(*entry);
   }
   if (preload.empty()) return entries;

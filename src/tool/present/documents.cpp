@@ -176,6 +176,7 @@ void write_loaded(JsonWriter& out, const LoadedCode& code) {
   out("caller", code.caller);
   out("package", code.package);
   out("package_version", code.package_version);
+  out("served_library", is_served_library(code));
   write_fields(out, code.loads);
   out("jit_ms", std::round(code.jit_ms * kMicroseconds) / kMicroseconds);
   out.key("jit_cause");
@@ -249,6 +250,7 @@ void write_json(std::ostream& stream, const RunReport& report) {
     out("start_error", report.start_error);
     out("init_result", report.init_result);
     out("watched", report.blind_spots.empty());
+    write_findings(out, findings_of(report));
     out("loads", report.loads);
     out.objects("modules", report.modules,
                 [&](const LoadedCode& code) { write_loaded(out, code); });

@@ -9,7 +9,8 @@ namespace cuprobe {
 namespace {
 
 // The share of each section, all of which together fit the screen.
-constexpr std::size_t kFailures = 2;
+constexpr std::size_t kFailures = 1;
+constexpr std::size_t kFindings = 1;
 constexpr std::size_t kJitFiles = 3;
 constexpr std::size_t kGaps = 2;
 constexpr std::size_t kRemarks = 2;
@@ -73,35 +74,74 @@ std::string lines_of(const LoadCause& cause) {
   return cat(text, "  fix: ", printable(cause.fix->text), flags, '\n');
 }
 
+/// Whether a file's loads are left to the JSON.
+bool is_own_affair(const LoadedCode& code, int exit_status) {
+  constexpr double kSmallJitMs = 1000;
+  // A lack of memory, or of the PTX compiler, may well be why a command failed.
+  const auto is_unexpected = [](const LoadFailure& failure) {
+    const int error = failure.cuda_error.value_or(status::NOT_FOUND);
+    return error != status::NOT_FOUND && error != status::NO_BINARY_FOR_GPU;
+  };
+  return is_served_library(code) && code.jit_ms <= kSmallJitMs * code.loads.jit &&
+         (exit_status == 0 || !any(code.failures, is_unexpected));
+}
+
+std::size_t total_of(const UnitCounts& loads) {
+  return loads.native + loads.jit + loads.fails + loads.unknown;
+}
+
 std::string why_nothing_loaded(const RunReport& report) {
-  if (!report.blind_spots.empty()) {
-    return "could not watch all of the run, and saw no device code loaded";
-  }
   std::string nothing = "no device code was loaded";
+  if (report.exit_status == 0) nothing += ", so only the CPU was used";
+  if (!report.blind_spots.empty())
+    nothing = "could not watch all of the run, and saw no device code loaded";
+  if (const auto findings = findings_of(report);
+      !findings.empty() && findings[0].severity != Severity::note) {
+    const bool is_certain = findings[0].severity == Severity::error;
+    return cat(nothing, is_certain ? ": " : ". A possible cause: ", printable(findings[0].cause));
+  }
+  if (!report.blind_spots.empty() || report.init_result == 0) return nothing;
   if (!report.init_result) return nothing + ": the CUDA driver was not initialised";
-  if (*report.init_result == 0) return nothing;
   return cat(nothing, ": cuInit gave ", explain_status(*report.init_result));
 }
 
-std::string summary_of(const RunReport& report) {
+/// `report` has only the modules that are shown, and the loads of all.
+std::string summary_of(const RunReport& report, const UnitCounts& left_out) {
   if (report.start_error) {
     return printable(cat(report.command.at(0), " could not be started: ", *report.start_error));
   }
-  const UnitCounts& loads = report.loads;
-  const std::size_t total = loads.native + loads.jit + loads.fails + loads.unknown;
-  if (total == 0) return why_nothing_loaded(report);
+  const UnitCounts& all = report.loads;
+  if (total_of(all) == 0) return why_nothing_loaded(report);
   const std::string seen =
       cat(report.blind_spots.empty() ? "" : "could not watch all of the run; saw ",
-          count_of(total, "load"), " of device code");
-  if (total == loads.native) return seen + ", all native";
+          count_of(total_of(all), "load"), " of device code");
   double jit_ms = 0;
   for (const LoadedCode& code : report.modules) jit_ms += code.jit_ms;
   std::vector<std::string> parts;
-  if (loads.fails > 0) parts.push_back(cat(loads.fails, " failed"));
-  if (loads.jit > 0) parts.push_back(cat(loads.jit, " through JIT (", duration_of(jit_ms), ')'));
-  if (loads.unknown > 0) parts.push_back(cat(loads.unknown, " unknown"));
-  if (loads.native > 0) parts.push_back(cat(loads.native, " native"));
+  const auto add = [&](std::size_t count, const std::string& what) {
+    if (count > 0) parts.push_back(cat(count, what));
+  };
+  add(all.fails - left_out.fails, " failed");
+  add(all.jit - left_out.jit, cat(" through JIT (", duration_of(jit_ms), ')'));
+  add(all.unknown - left_out.unknown, " unknown");
+  const std::string nvidias = " within NVIDIA's own libraries";
+  if (parts.empty())
+    return cat(seen, ", all native", total_of(left_out) > 0 ? " or" + nvidias : "");
+  add(all.native, " native");
+  add(total_of(left_out), nvidias);
   return cat(seen, ": ", join(parts));
+}
+
+Section causes_of(const RunReport& report) {
+  Section section{"finding", kFindings};
+  for (const DetailedFinding& finding : findings_of(report)) {
+    if (finding.severity == Severity::note) continue;
+    section.entries.push_back(
+        cat(finding.severity, " [", finding.id, "] ", printable(finding.cause),
+            "\n  evidence: ", printable(finding.evidence), "\n  fix: ", printable(finding.fix),
+            finding.command ? "\n  run: " + *finding.command : "", '\n'));
+  }
+  return section;
 }
 
 Section failures_of(const RunReport& report) {
@@ -148,7 +188,8 @@ Section gaps_of(const RunReport& report) {
   return section;
 }
 
-/// Libraries look up kernels that they expect to be missing, and load code for other GPUs.
+/// Other libraries too look up kernels that they expect to be missing, and load code for other
+/// GPUs.
 Section remarks_of(const RunReport& report) {
   Section section{"remark", kRemarks};
   for (const LoadedCode& code : report.modules) {
@@ -167,8 +208,18 @@ Section remarks_of(const RunReport& report) {
 }  // namespace
 
 std::string to_string(const RunReport& report) {
-  std::vector sections{failures_of(report), jit_of(report), gaps_of(report), remarks_of(report)};
-  const std::string summary = cat("cuprobe: ", summary_of(report), '\n');
+  RunReport shown = report;
+  UnitCounts left_out;  // Less the native ones.
+  remove_where(shown.modules, [&](const LoadedCode& code) {
+    if (!is_own_affair(code, report.exit_status)) return false;
+    left_out.jit += code.loads.jit;
+    left_out.fails += code.loads.fails;
+    left_out.unknown += code.loads.unknown;
+    return true;
+  });
+  std::vector sections{failures_of(shown), causes_of(shown), jit_of(shown), gaps_of(shown),
+                       remarks_of(shown)};
+  const std::string summary = cat("cuprobe: ", summary_of(shown, left_out), '\n');
   const auto whole = [&] {
     std::string text = summary;
     for (const Section& section : sections) text += section.text();

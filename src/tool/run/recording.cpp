@@ -7,168 +7,167 @@ namespace {
 
 using watch::Action;
 using watch::Event;
+using watch::EventId;
 using watch::EventKind;
-using Texts = std::vector<std::string_view>;
 
 constexpr std::string_view kMagic = "\xE5\x0B\x9B\xC0";
 static_assert(watch::kEventMagic == 0xC09B0BE5);
 constexpr double kNanosecondsPerMillisecond = 1e6;
+constexpr Action kKernelGivers[] = {Action::get_kernel, Action::get_function, Action::list_kernels};
+constexpr const char* kNotOnPath = ": it is in none of the folders that the loader searches";
 
-JitSettings jit_settings_of(const Texts& entries) {
-  return jit_settings_from([&](const char* name) -> std::optional<std::string> {
-    for (std::string_view entry : entries) {
-      if (consume(entry, name) && consume(entry, "=")) return std::string(entry);
-    }
-    return std::nullopt;
-  });
-}
+struct WrittenEvent : Event {
+  std::vector<std::string> texts;
+  watch::EventTally tally;
 
-/// What a process knows by some number. A forked process also knows what its parent did.
-template <class Value>
-class ByProcess {
+  std::string text(std::size_t i) const { return i < texts.size() ? texts[i] : ""; }
+  /// For a count that falls too. A fork can make it fall below zero.
+  bool is_outstanding() const { return static_cast<std::int32_t>(tally.count) > 0; }
+  double milliseconds() const { return tally.nanoseconds / kNanosecondsPerMillisecond; }
+};
+
+/// Takes the events in the order of their kinds, so that each finds its parent.
+class Reader {
  public:
-  void set(const Event& event, std::uint64_t number, const Value& value) {
-    values_[{event.program, event.pid, number}] = value;
-    values_[{event.program, kAnyProcess, number}] = value;
+  explicit Reader(const std::vector<WrittenEvent>& events) {
+    for (const WrittenEvent& event : events) {
+      by_id_[event.id] = &event;
+      if (event.kind == EventKind::not_opened) failures_.emplace(event.parent, &event);
+    }
+    for (const WrittenEvent& event : events) add(event);
   }
-  const Value* find(const Event& event, std::uint64_t number) const {
-    for (const int pid : {event.pid, kAnyProcess}) {
-      const auto found = values_.find({event.program, pid, number});
-      if (found != values_.end()) return &found->second;
+
+  Recording recording;
+
+ private:
+  /// The nearest of that kind among an event's parents, or null.
+  const WrittenEvent* above(const WrittenEvent& event, EventKind kind) const {
+    constexpr int kDeepest = 8;
+    const WrittenEvent* each = &event;
+    for (int depth = 0; depth < kDeepest && by_id_.count(each->parent) > 0; ++depth) {
+      each = by_id_.at(each->parent);
+      if (each->kind == kind) return each;
     }
     return nullptr;
   }
+  std::vector<std::string> variables_of(const WrittenEvent& event) const {
+    const WrittenEvent* variables = above(event, EventKind::variables);
+    return variables != nullptr ? variables->texts : std::vector<std::string>();
+  }
+  WatchedProcess& process_of(const WrittenEvent& event) {
+    const WrittenEvent* process = above(event, EventKind::process);
+    return recording.processes[process != nullptr ? process->id : 0];
+  }
+  Load* load_of(const WrittenEvent& event) {
+    const WrittenEvent* loaded = above(event, EventKind::loaded);
+    const auto found = loads_.find(loaded != nullptr ? loaded->id : 0);
+    return found != loads_.end() ? &recording.loads[found->second] : nullptr;
+  }
 
- private:
-  static constexpr int kAnyProcess = -1;
-  std::map<std::tuple<std::uint64_t, int, std::uint64_t>, Value> values_;
-};
-
-class Reader {
- public:
-  explicit Reader(const Launch& first) { awaited_[first.pid].push_back(first); }
-
-  void add(const Event& event, const Texts& texts) {
-    ++count_;
-    const auto text = [&](std::size_t i) { return std::string(i < texts.size() ? texts[i] : ""); };
-    const auto launch = [&](int pid) { return Launch{pid, text(0), text(1), event.keeps_preload}; };
+  void add(const WrittenEvent& event) {
+    recording.is_damaged |= event.parent != 0 && by_id_.count(event.parent) == 0;
+    if ((event.kind == EventKind::initialised || event.kind == EventKind::loaded) &&
+        event.result == 0)
+      recording.last_success = std::max(recording.last_success, event.tally.last);
+    const std::string first = event.text(0);
     switch (event.kind) {
-      case EventKind::started: return started(event, texts);
-      case EventKind::executing: return awaited_[event.pid].push_back(launch(event.pid));
-      case EventKind::exec_failed: stop_awaiting(event.pid); return;
-      case EventKind::spawned: return spawned(launch(static_cast<int>(event.handle)));
-      case EventKind::asked: recording_.requests[text(1)].insert(text(0)); return;
-      case EventKind::initialised: return initialised(event, texts);
-      case EventKind::runtime: recording_.runtimes.insert(text(0)); return;
-      case EventKind::bypassed: recording_.bypassing_programs.insert(text(0)); return;
-      case EventKind::loading: return loading(event, text(0), text(1));
-      case EventKind::loaded: return loaded(event);
-      case EventKind::looked_up: return looked_up(event, text(0));
+      case EventKind::launched:
+        if (!event.is_outstanding()) return;
+        return recording.silent_launches.push_back(
+            {first, event.text(1), event.text(2), event.keeps_preload});
+      case EventKind::asked: recording.requests[event.text(1)].insert(first); return;
+      case EventKind::bypassed: recording.bypassing_programs.insert(first); return;
+      case EventKind::process: recording.processes[event.id] = {first, event.text(1)}; return;
+      case EventKind::holds: process_of(event).libraries.insert(first); return;
+      case EventKind::opening: return add_opening(event, process_of(event));
+      case EventKind::initialised:
+        if (recording.init_result != 0) recording.init_result = event.result;
+        return process_of(event).starts.push_back(
+            {event.result, first, variables_of(event), event.tally.last});
+      case EventKind::loading:
+        if (event.is_outstanding()) add_load(event, event);
+        return;
+      case EventKind::loaded: return add_result(event);
+      case EventKind::copied:
+        if (Load* load = load_of(event)) load->copy = {event.offset, event.content};
+        return;
+      case EventKind::looked_up: return add_lookup(event);
+      default: return;
     }
   }
 
-  Recording finish() {
-    for (const auto& [pid, launches] : awaited_) {
-      for (const Launch& launch : launches) recording_.silent_launches.push_back(launch);
+  void add_opening(const WrittenEvent& event, WatchedProcess& process) {
+    const std::string name = event.text(0);
+    const std::string caller = event.text(1).empty() ? process.program : event.text(1);
+    // Only the last try counts: PyTorch tries again once it has loaded NVIDIA's wheels.
+    for (auto [each, end] = failures_.equal_range(event.id); each != end; ++each) {
+      const std::uint32_t when = each->second->tally.last;
+      if (when < event.tally.last) continue;
+      return process.failed_opens.push_back({name, caller, each->second->text(0), when});
     }
-    return std::move(recording_);
+    // A process or a thread that ended at once left no reason, so the search is made again.
+    const auto is_found_by = [&](const std::string& asker) {
+      return !candidates_for(asker, name, search_with(process.library_path)).empty();
+    };
+    if (!event.is_outstanding()) {
+      process.libraries.insert(name);
+    } else if (find_nvidia_library(name) != nullptr &&
+               !any(std::array{caller, process.program}, is_found_by)) {
+      process.failed_opens.push_back({name, caller, name + kNotOnPath, event.tally.last});
+    }
   }
 
- private:
-  struct KnownKernel {
-    std::size_t load;
-    std::string name;
-  };
-
-  bool stop_awaiting(int pid) {
-    const auto found = awaited_.find(pid);
-    if (found == awaited_.end() || found->second.empty()) return false;
-    found->second.pop_back();
-    return true;
-  }
-
-  void started(const Event& event, const Texts& texts) {
-    jit_.set(event, 0, jit_settings_of(texts));
-    if (!stop_awaiting(event.pid)) early_.insert(event.pid);
-  }
-
-  void spawned(const Launch& launch) {
-    if (early_.erase(launch.pid) == 0) awaited_[launch.pid].push_back(launch);
-  }
-
-  void initialised(const Event& event, const Texts& texts) {
-    jit_.set(event, 0, jit_settings_of(texts));
-    if (recording_.init_result != 0) recording_.init_result = event.result;
-  }
-
-  void loading(const Event& event, std::string file, std::string caller) {
-    calls_.set(event, event.serial, recording_.loads.size());
-    Load& load = recording_.loads.emplace_back();
-    load.action = event.action;
-    load.file = std::move(file);
-    load.offset = event.offset;
-    load.caller = std::move(caller);
-    load.head.assign(event.head.begin(), event.head.end());
-    load.is_device_link = event.is_device_link;
+  Load& add_load(const WrittenEvent& loading, const WrittenEvent& counted) {
+    Load& load = recording.loads.emplace_back();
+    load.action = loading.action;
+    load.file = loading.text(0);
+    load.offset = loading.offset;
+    load.caller = loading.text(1);
+    load.head.assign(loading.head.begin(), loading.head.end());
+    load.is_device_link = loading.is_device_link;
+    load.count = std::max(counted.tally.count, 1U);
     Platform platform;
     platform.observed = true;
-    if (event.driver_version > 0) platform.driver = cuda_version_from_number(event.driver_version);
-    if (const JitSettings* jit = jit_.find(event, 0)) platform.jit = *jit;
-    for (const int gpu : std::set<int>(event.gpus.begin(), event.gpus.end())) {
+    if (loading.driver_version > 0)
+      platform.driver = cuda_version_from_number(loading.driver_version);
+    platform.jit = jit_settings_from(lookup_in(variables_of(loading)));
+    for (const int gpu : std::set<int>(loading.gpus.begin(), loading.gpus.end())) {
       platform.gpu = capability_from_number(gpu);
       if (gpu != 0) load.platforms.push_back(platform);
     }
+    return load;
   }
 
-  void loaded(const Event& event) {
-    const std::size_t* index = calls_.find(event, event.serial);
-    if (index == nullptr) return;
-    Load& load = recording_.loads[*index];
+  void add_result(const WrittenEvent& event) {
+    const WrittenEvent* loading = above(event, EventKind::loading);
+    if (loading == nullptr) return;
+    loads_[event.id] = recording.loads.size();
+    Load& load = add_load(*loading, event);
     load.result = event.result;
-    load.copy = {event.copy_offset, event.copy_size};
-    load.milliseconds = event.nanoseconds / kNanosecondsPerMillisecond;
-    if (event.result != 0) load.last_failure = count_;
-    if (event.result == 0 && event.action != Action::add_to_link) {
-      handles_.set(event, event.given, *index);
-    }
+    load.milliseconds = event.milliseconds();
+    if (event.result != 0) load.last_failure = event.tally.last;
   }
 
-  void looked_up(const Event& event, std::string name) {
-    // cuKernelGetFunction has a kernel's handle in place of its library and its name.
-    const bool is_by_kernel = event.action == Action::get_kernel && name.empty();
-    std::optional<std::size_t> index;
-    if (!is_by_kernel) {
-      if (const std::size_t* known = handles_.find(event, event.handle)) index = *known;
-    } else if (const KnownKernel* kernel = kernels_.find(event, event.handle)) {
-      index = kernel->load;
-      name = kernel->name;
-    }
-    const bool found_kernel = event.action == Action::get_kernel && event.result == 0;
-    if (!index) {
-      recording_.has_unseen_load |= found_kernel && !is_by_kernel;
+  void add_lookup(const WrittenEvent& event) {
+    const bool gives_kernel = includes(kKernelGivers, event.action) && event.result == 0;
+    Load* load = load_of(event);
+    if (load == nullptr) {
+      recording.has_unseen_load |= gives_kernel && event.action != Action::get_function;
       return;
     }
-    Load& load = recording_.loads[*index];
-    load.milliseconds += event.nanoseconds / kNanosecondsPerMillisecond;
-    load.has_found_kernel |= found_kernel;
-    if (event.result != 0) {
-      load.failed_lookups.push_back({event.action, std::move(name), event.result});
-      load.last_failure = count_;
-    } else if (event.action == Action::get_module) {
-      handles_.set(event, event.given, *index);
-    } else if (found_kernel && !is_by_kernel) {
-      kernels_.set(event, event.given, {*index, std::move(name)});
-    }
+    load->milliseconds += event.milliseconds();
+    load->has_found_kernel |= gives_kernel;
+    if (event.result == 0) return;
+    const WrittenEvent* kernel =
+        event.action == Action::get_function ? above(event, EventKind::looked_up) : nullptr;
+    load->failed_lookups.push_back(
+        {event.action, (kernel != nullptr ? *kernel : event).text(0), event.result});
+    load->last_failure = std::max(load->last_failure, event.tally.last);
   }
 
-  Recording recording_;
-  std::size_t count_ = 0;
-  std::map<int, std::vector<Launch>> awaited_;
-  std::set<int> early_;  ///< A spawned child may speak before its parent has recorded the spawn.
-  ByProcess<JitSettings> jit_;
-  ByProcess<std::size_t> calls_;    ///< From a serial to its place in Recording::loads.
-  ByProcess<std::size_t> handles_;  ///< The same from a library's or a module's handle.
-  ByProcess<KnownKernel> kernels_;
+  std::map<EventId, const WrittenEvent*> by_id_;
+  std::multimap<EventId, const WrittenEvent*> failures_;  ///< Of each opening.
+  std::map<EventId, std::size_t> loads_;  ///< From a result to its place in Recording::loads.
 };
 
 /// The size of the event with which `bytes` start, if it is whole: the next one follows it.
@@ -180,23 +179,69 @@ std::optional<std::size_t> whole_size(std::string_view bytes) {
   return size;
 }
 
+std::string path_of(const Launch& launch) {
+  if (contains(launch.name, "/")) {
+    const bool is_whole = is_absolute(launch.name) || launch.folder.empty();
+    return is_whole ? launch.name : normal_path(cat(launch.folder, '/', launch.name));
+  }
+  return find_program(launch.name).value_or(launch.name);
+}
+
+/// A program that lacks a library ends before it takes ours.
+WatchedProcess unstarted(const Launch& launch, std::uint32_t when) {
+  WatchedProcess process{path_of(launch), launch.library_path};
+  const auto needed = guarded("", [&] {
+    return walk_dependencies(open_library(process.program), search_with(launch.library_path),
+                             open_library);
+  });
+  for (const Dependency& each : needed ? *needed : std::vector<Dependency>()) {
+    if (!each.path)
+      process.failed_opens.push_back({each.name, each.needed_by, each.name + kNotOnPath, when});
+  }
+  return process;
+}
+
 }  // namespace
 
-Recording read_events(std::string_view bytes, const Launch& first) {
-  Reader reader(first);
+Recording read_events(std::string_view bytes, const watch::Counters& counters,
+                      const std::optional<Launch>& command) {
+  std::vector<WrittenEvent> events;
   bool is_damaged = false;
   while (!bytes.empty()) {
     const auto size = whole_size(bytes);
     if (size) {
-      reader.add(load<Event>(bytes),
-                 split(bytes.substr(sizeof(Event), *size - sizeof(Event)), '\0'));
+      const auto event = load<Event>(bytes);
+      const auto texts = split(bytes.substr(sizeof(Event), *size - sizeof(Event)), '\0');
+      events.push_back({event, {texts.begin(), texts.end()}, counters.tallies[event.id]});
     }
     is_damaged |= !size;
     bytes = clip(bytes, {size ? *size : bytes.find(kMagic, 1), bytes.size()});
   }
-  Recording recording = reader.finish();
-  recording.is_damaged = is_damaged;
+  std::stable_sort(events.begin(), events.end(),
+                   [](const Event& a, const Event& b) { return a.kind < b.kind; });
+  Recording recording = Reader(events).recording;
+  recording.is_damaged |= is_damaged;
+  if (command) recording.silent_launches.push_back(*command);
+  int unused_id = 0;
+  for (const Launch& launch : recording.silent_launches) {
+    recording.processes[--unused_id] = unstarted(launch, counters.clock);
+  }
   return recording;
+}
+
+SystemSearch search_with(const std::string& library_path) {
+  LoaderSystem system = this_system();
+  system.library_path = library_path;
+  return SystemSearch(std::move(system));
+}
+
+VariableLookup lookup_in(std::vector<std::string> entries) {
+  return [entries = std::move(entries)](const char* name) -> std::optional<std::string> {
+    for (std::string_view entry : entries) {
+      if (consume(entry, name) && consume(entry, "=")) return std::string(entry);
+    }
+    return std::nullopt;
+  };
 }
 
 namespace {
@@ -221,7 +266,8 @@ constexpr KindRow kKinds[] = {
     {BlindSpotKind::still_running, "still_running",
      "processes that the command started were still running"},
     {BlindSpotKind::events_lost, "events_lost",
-     "a process could not write its events, as with a full disk or after a change of user"},
+     "a process could not write its events: the disk is full, the user changed, or the cap was "
+     "reached"},
     {BlindSpotKind::no_temporary_folder, "no_temporary_folder", "no temporary folder will do"},
 };
 
@@ -243,14 +289,6 @@ bool is_harmless(const Launch& launch) {
   // The loader runs a program with our library, or else only verifies or lists it, as for ldd.
   const bool is_loader = launch.keeps_preload && starts_with(name, "ld-linux");
   return is_loader || includes(kHarmlessTools, name);
-}
-
-std::string path_of(const Launch& launch) {
-  if (contains(launch.name, "/")) {
-    const bool is_whole = is_absolute(launch.name) || launch.folder.empty();
-    return is_whole ? launch.name : normal_path(cat(launch.folder, '/', launch.name));
-  }
-  return find_program(launch.name).value_or(launch.name);
 }
 
 bool is_static(const std::string& program) {
@@ -277,12 +315,8 @@ bool asks_as_old_runtime(const std::set<std::string>& calls) {
 }
 
 bool is_named_as_old_runtime(std::string_view path) {
-  constexpr std::string_view kBeforeVersion = ".so.";
-  const std::string_view name = file_name(path);
-  const std::size_t at = name.find(kBeforeVersion);
-  if (at == std::string_view::npos) return false;
-  std::string_view version = name.substr(at + kBeforeVersion.size());
-  return consume_number(version).value_or(kFirstWatchableRuntime) < kFirstWatchableRuntime;
+  return stem_of(path) == "libcudart" &&
+         cuda_major_of(path).value_or(kFirstWatchableRuntime) < kFirstWatchableRuntime;
 }
 
 }  // namespace
@@ -296,10 +330,10 @@ BlindSpot blind_spot(BlindSpotKind kind, std::optional<std::string> path) {
   return {kind, std::move(path), row_of(kind)->reason};
 }
 
-std::vector<BlindSpot> blind_spots_of(const Recording& recording, int command_pid) {
+std::vector<BlindSpot> blind_spots_of(const Recording& recording) {
   std::set<std::pair<BlindSpotKind, std::string>> found;
   for (const Launch& launch : recording.silent_launches) {
-    if (launch.pid != command_pid && is_harmless(launch)) continue;
+    if (!launch.is_command && is_harmless(launch)) continue;
     const std::string path = path_of(launch);
     found.emplace(why_silent(launch, path), path);
   }
@@ -312,8 +346,12 @@ std::vector<BlindSpot> blind_spots_of(const Recording& recording, int command_pi
         found.emplace(BlindSpotKind::bypassed, file);
       }
     }
-    for (const std::string& file : recording.runtimes) {
-      if (is_named_as_old_runtime(file)) found.emplace(BlindSpotKind::old_runtime, file);
+    for (const auto& [id, process] : recording.processes) {
+      for (const std::string& file : process.libraries) {
+        const bool is_used = !process.starts.empty() && contains(file, "/");
+        if (is_used && is_named_as_old_runtime(file))
+          found.emplace(BlindSpotKind::old_runtime, file);
+      }
     }
   }
   for (const std::string& program : recording.bypassing_programs) {

@@ -3,11 +3,12 @@
 #include <cuprobe/run.hpp>
 #include <cuprobe/verdict.hpp>
 
+#include "core/seam.hpp"
 #include "tool/watch/event.hpp"
 
 namespace cuprobe {
 
-// The events of a run, put together into loads and launches. Nothing is judged here.
+// The events of a run, put together into loads, launches and processes. Nothing is judged here.
 
 struct FailedLookup {
   watch::Action action = watch::Action::get_kernel;
@@ -15,7 +16,7 @@ struct FailedLookup {
   int error = 0;
 };
 
-/// One piece of code that was given to the driver, with the lookups in it.
+/// One piece of code that was given to the driver, once or more, with the lookups in it.
 struct Load {
   watch::Action action = watch::Action::none;
   std::string file;  ///< Empty for code that lies in none.
@@ -27,42 +28,76 @@ struct Load {
   /// The GPU of the current context. Without a context, each kind of GPU that the program saw.
   std::vector<Platform> platforms;
 
+  std::size_t count = 1;
   std::optional<int> result;  ///< Empty where the process ended within the call.
   double milliseconds = 0;    ///< With its lookups, to which lazy loading may put off the work.
   bool has_found_kernel = false;
   std::vector<FailedLookup> failed_lookups;
-  std::size_t last_failure = 0;  ///< The number of that event; 0 for none.
+  std::uint32_t last_failure = 0;  ///< On the run's clock, which counts events; 0 for none.
 };
 
 /// A program that was started.
 struct Launch {
-  int pid = 0;
   std::string name;  ///< As it was given: a path, or a name to find in `PATH`.
   std::string folder;
+  std::string library_path;
   bool keeps_preload = true;
+  bool is_command = false;
+};
+
+/// A library that was asked for in vain.
+struct Opening {
+  std::string name;
+  std::string caller;
+  std::string error;  ///< The loader's words.
+  std::uint32_t when = 0;
+};
+
+/// A call of cuInit.
+struct DriverStart {
+  int result = 0;
+  std::string libcuda;
+  std::vector<std::string> variables{};  ///< CUDA's, as "NAME=value".
+  std::uint32_t when = 0;
+};
+
+/// All the processes that ran one program with one LD_LIBRARY_PATH.
+struct WatchedProcess {
+  std::string program;
+  std::string library_path;
+  std::set<std::string> libraries{};  ///< Known where it used CUDA or dlopen.
+  std::vector<Opening> failed_opens{};
+  std::vector<DriverStart> starts{};
 };
 
 struct Recording {
   std::vector<Load> loads;
-  std::vector<Launch> silent_launches;  ///< Those from which no event came.
+  std::uint32_t last_success = 0;  ///< Of a load or of cuInit.
+  std::map<int, WatchedProcess> processes;
+  std::vector<Launch> silent_launches;  ///< Those that never took the library.
   /// For each file, the calls whose addresses it asked for.
   std::map<std::string, std::set<std::string>> requests;
-  std::set<std::string> runtimes;  ///< The shared CUDA runtimes of programs that used CUDA.
   std::set<std::string> bypassing_programs;
   bool has_unseen_load = false;  ///< A kernel was found in code whose load left no event.
-  bool is_damaged = false;       ///< An event was cut short.
+  bool is_damaged = false;       ///< An event was cut short, or is missing.
   std::optional<int> init_result;
 };
 
-/// `first` is the command itself, of whose launch there is no event.
-Recording read_events(std::string_view bytes, const Launch& first);
+/// `command` is counted as silent, where it is given.
+Recording read_events(std::string_view bytes, const watch::Counters& counters,
+                      const std::optional<Launch>& command);
+
+/// This machine's search, with another LD_LIBRARY_PATH.
+SystemSearch search_with(const std::string& library_path);
+/// Looks in entries of the form "NAME=value".
+VariableLookup lookup_in(std::vector<std::string> entries);
 
 // The parts of a run in which code may have been loaded without our knowing.
 
 /// With the usual reason of its kind.
 BlindSpot blind_spot(BlindSpotKind kind, std::optional<std::string> path = {});
 
-/// Those that the events show. `command_pid` is that of the command itself.
-std::vector<BlindSpot> blind_spots_of(const Recording& recording, int command_pid);
+/// Those that the events show.
+std::vector<BlindSpot> blind_spots_of(const Recording& recording);
 
 }  // namespace cuprobe

@@ -5,6 +5,7 @@
 
 #include "tool/inventory/packages.hpp"
 #include "tool/os/watching.hpp"
+#include "tool/run/causes.hpp"
 #include "tool/run/loads.hpp"
 #include "tool/run/recording.hpp"
 
@@ -21,17 +22,17 @@ std::optional<std::string> tidy_path(std::string_view path) {
   return folder ? cat(*folder, '/', file_name(path)) : std::string(path);
 }
 
-void add_counts(const UnitCounts& more, UnitCounts& total) {
-  total.native += more.native;
-  total.jit += more.jit;
-  total.fails += more.fails;
-  total.unknown += more.unknown;
+void add_counts(const UnitCounts& more, UnitCounts& total, std::size_t times = 1) {
+  total.native += more.native * times;
+  total.jit += more.jit * times;
+  total.fails += more.fails * times;
+  total.unknown += more.unknown * times;
 }
 
 struct Tally {
   LoadedCode code;
 
-  std::size_t last_failure = 0;
+  std::uint32_t last_failure = 0;
   double longest_jit_ms = -1;
   std::set<std::pair<std::size_t, std::string>> named;  ///< The kernels of each failure.
 
@@ -49,7 +50,7 @@ struct Tally {
   }
 
   void add(const Load& load, LoadOutcome outcome) {
-    add_counts(outcome.counts, code.loads);
+    add_counts(outcome.counts, code.loads, load.count);
 
     if (outcome.jit_cause) code.jit_ms += load.milliseconds;
     if (outcome.jit_cause && load.milliseconds > longest_jit_ms) {
@@ -72,6 +73,24 @@ Tally tally_of(const std::vector<const Load*>& loads, CodeFinder& finder, Audien
   Tally tally;
   for (const Load* load : loads) tally.add(*load, judge_load(*load, finder, audience));
   return tally;
+}
+
+/// Whether it is one of NVIDIA's libraries, in a release that has code for these GPUs.
+bool serves_its_gpus(const LoadedCode& code, const std::vector<const Load*>& loads) {
+  const std::string file = code.path.value_or(code.caller.value_or(""));
+  const NvidiaLibrary* library = find_nvidia_library(file);
+  // The runtime and the compilers load other people's code.
+  if (library == nullptr || library->use == LibraryUse::runtime) return false;
+  std::map<Capability, Platform> platforms;
+  for (const Load* load : loads) {
+    for (const Platform& platform : load->platforms) platforms.emplace(platform.gpu, platform);
+  }
+  // Reading a whole library can take a second.
+  if (platforms.size() == 1 && code.loads.native > 0) return true;
+  const Result<Binary> binary = inspect_file(file);
+  return binary && !platforms.empty() && !any(platforms, [&](const auto& each) {
+           return concern_of(assess(*binary, each.second)) >= Concern::jit;
+         });
 }
 
 /// Judges each load, and sums them up by file, in the order of RunReport::modules.
@@ -111,6 +130,9 @@ std::vector<LoadedCode> modules_of(const std::vector<Load>& loads, CodeFinder& f
   }
   std::vector<Tally*> order;
   for (Tally& tally : tallies) {
+    LoadedCode& code = tally.code;
+    if (serves_its_gpus(code, by_origin[{code.path, code.caller}]))
+      code.reserved = std::make_shared<bool>(true);
     if (!tally.is_empty()) order.push_back(&tally);
   }
   std::stable_sort(order.begin(), order.end(),
@@ -160,27 +182,34 @@ struct Collected {
   bool has_stragglers = false;
 };
 
-/// Every watched process holds the lock, except between an exec and the start of the new program.
-Collected collect_now(const PreloadFolder& folder, const Launch& first) {
-  const auto events = content_of(folder, watch::kEventsFile);
-  const auto counters = content_of(folder, watch::kCountersFile);
-  Collected collected{read_events(events ? *events : std::string_view(), first)};
-  collected.is_whole = events && counters && !collected.recording.is_damaged &&
-                       load<watch::Counters>(*counters).lost_events == 0;
-  const auto runs = [](const Launch& launch) { return is_running(launch.pid); };
-  collected.has_stragglers =
-      any(collected.recording.silent_launches, runs) || folder.is_locked(watch::kCountersFile);
-  return collected;
+/// Whether a program was launched, and runs without having taken the library.
+bool is_awaited(const watch::Meeting& meeting) {
+  return any(std::array{meeting.executing, meeting.spawned}, [](std::uint64_t mark) {
+    return mark != 0 && is_running(static_cast<int>(mark >> watch::kIdBits));
+  });
 }
 
-Collected collect_at_end(const PreloadFolder& folder, const Launch& first) {
+Collected collect_at_end(const PreloadFolder& folder, const Launch& command, int pid) {
   const auto deadline = std::chrono::steady_clock::now() + kWaitForStragglers;
+  const auto counters = std::make_unique<watch::Counters>();
+  Collected collected;
   for (;; std::this_thread::sleep_for(2ms)) {
     const bool is_late = std::chrono::steady_clock::now() > deadline;
+    // Every watched process holds the lock, except between an exec and the new program's start.
     if (!is_late && folder.is_locked(watch::kCountersFile)) continue;
-    Collected collected = collect_now(folder, first);
-    if (is_late || !collected.has_stragglers) return collected;
+    const std::string bytes = content_of(folder, watch::kCountersFile).value_or("");
+    collected.is_whole = bytes.size() == sizeof *counters;
+    if (collected.is_whole) std::memcpy(counters.get(), bytes.data(), bytes.size());
+    collected.has_stragglers =
+        any(counters->meetings, is_awaited) || folder.is_locked(watch::kCountersFile);
+    if (is_late || !collected.has_stragglers) break;
   }
+  const auto events = content_of(folder, watch::kEventsFile);
+  const bool is_silent = counters->first_pid != pid;
+  collected.recording = read_events(events ? *events : std::string_view(), *counters,
+                                    is_silent ? std::optional(command) : std::nullopt);
+  collected.is_whole &= events && !collected.recording.is_damaged && counters->lost_events == 0;
+  return collected;
 }
 
 RunReport report_of(const std::vector<std::string>& command, const Ending& ending) {
@@ -203,7 +232,9 @@ RunReport run_watched(const std::vector<std::string>& command, const PreloadFold
   RunReport report = report_of(command, ending);
   if (ending.start_error) return report;
 
-  const Collected collected = collect_at_end(folder, {ending.pid, command[0], ""});
+  const Launch first{command[0], "", environment_variable("LD_LIBRARY_PATH").value_or(""), true,
+                     true};
+  const Collected collected = collect_at_end(folder, first, ending.pid);
   // This tells the stragglers to stop handing the library on to the programs that they start.
   folder.remove(watch::kEventsFile);
   if (collected.has_stragglers) std::this_thread::sleep_for(kWaitForLoaders);
@@ -212,13 +243,26 @@ RunReport run_watched(const std::vector<std::string>& command, const PreloadFold
   report.init_result = collected.recording.init_result;
   report.modules = modules_of(collected.recording.loads, finder);
   for (const LoadedCode& code : report.modules) add_counts(code.loads, report.loads);
-  auto& spots = report.blind_spots = blind_spots_of(collected.recording, ending.pid);
+  auto& spots = report.blind_spots = blind_spots_of(collected.recording);
   if (collected.has_stragglers) spots.push_back(blind_spot(BlindSpotKind::still_running));
   if (!collected.is_whole) spots.push_back(blind_spot(BlindSpotKind::events_lost));
+  // A sound run asks for much that is not there.
+  if (report.exit_status != 0 || report.modules.empty()) {
+    if (auto causes = guarded("", [&] { return causes_in(collected.recording); })) {
+      report.reserved = std::make_shared<std::vector<DetailedFinding>>(std::move(*causes));
+    }
+  }
   return report;
 }
 
 }  // namespace
+
+bool is_served_library(const LoadedCode& code) { return code.reserved != nullptr; }
+
+std::vector<DetailedFinding> findings_of(const RunReport& report) {
+  const auto* findings = static_cast<const std::vector<DetailedFinding>*>(report.reserved.get());
+  return findings != nullptr ? *findings : std::vector<DetailedFinding>();
+}
 
 Result<RunReport> watch_run(const std::vector<std::string>& command) {
   if (watch_library().empty()) {

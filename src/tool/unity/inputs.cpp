@@ -16,6 +16,7 @@
 #include "tool/inventory/reading.cpp"
 #include "tool/inventory/survey.cpp"
 #include "tool/os/system.cpp"
+#include "tool/run/causes.cpp"
 #include "tool/run/loads.cpp"
 #include "tool/run/recording.cpp"
 #include "tool/run/run.cpp"

@@ -4,6 +4,7 @@
 #include <elf.h>
 #include <fcntl.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -51,41 +52,49 @@ std::uint64_t size_of(const char* code) {
                   header.e_phoff + header.e_phnum * sizeof(Elf64_Phdr));
 }
 
-}  // namespace
-
-Code::Code(const Use& load) : bytes(static_cast<const char*>(load.subject())) {
-  if (load.text() != nullptr) {
-    map_file(load.text());
-  } else if (bytes != nullptr && load.call.action == Action::add_to_link) {
-    size = reinterpret_cast<std::uintptr_t>(load.arguments[kLinkSizeAt]);
-  } else if (bytes != nullptr) {
-    if (starts_with(bytes, kWrapperMagic)) {
-      const auto wrapper = read_at<Wrapper>(bytes);
-      is_device_link = wrapper.version == 2;
-      bytes = wrapper.container;
+/// What a load hands to the driver: a container, a cubin or PTX. Empty where it is given nothing.
+class Code {
+ public:
+  explicit Code(const Use& load) : bytes(static_cast<const char*>(load.subject())) {
+    if (load.text() != nullptr) {
+      map_file(load.text());
+    } else if (bytes != nullptr && load.call.action == Action::add_to_link) {
+      size = reinterpret_cast<std::uintptr_t>(load.arguments[kLinkSizeAt]);
+    } else if (bytes != nullptr) {
+      if (starts_with(bytes, kWrapperMagic)) {
+        const auto wrapper = read_at<Wrapper>(bytes);
+        is_device_link = wrapper.version == 2;
+        bytes = wrapper.container;
+      }
+      if (bytes != nullptr) size = size_of(bytes);
     }
-    if (bytes != nullptr) size = size_of(bytes);
   }
-}
+  Code(const Code&) = delete;
+  Code& operator=(const Code&) = delete;
+  ~Code() {
+    if (is_mapped_) munmap(const_cast<char*>(bytes), size);
+  }
 
-Code::~Code() {
-  if (is_mapped_) munmap(const_cast<char*>(bytes), size);
-}
+  const char* bytes = nullptr;
+  std::uint64_t size = 0;
+  bool is_device_link = false;
 
-void Code::map_file(const char* path) {
-  const KeepErrno keep_errno;
-  const int file = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-  if (file < 0) return;
-  const off_t end = lseek(file, 0, SEEK_END);
-  const void* mapped = mmap(nullptr, end, PROT_READ, MAP_PRIVATE, file, 0);
-  close(file);
-  if (mapped == MAP_FAILED) return;
-  is_mapped_ = true;
-  bytes = static_cast<const char*>(mapped);
-  size = end;
-}
+ private:
+  void map_file(const char* path) {
+    const KeepErrno keep_errno;
+    const int file = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    if (file < 0) return;
+    const off_t end = lseek(file, 0, SEEK_END);
+    const void* mapped = mmap(nullptr, end, PROT_READ, MAP_PRIVATE, file, 0);
+    close(file);
+    if (mapped == MAP_FAILED) return;
+    is_mapped_ = true;
+    bytes = static_cast<const char*>(mapped);
+    size = end;
+  }
 
-namespace {
+  bool is_mapped_ = false;
+};
 
 constexpr int kNotInitialised = 3;
 constexpr int kStubLibrary = 34;
@@ -96,6 +105,8 @@ constexpr int kCapabilityMinor = 76;
 /// usually still there, so its code gives way to the code that has none.
 constexpr std::uint64_t kCopyBudget = 512 << 20;
 constexpr std::uint64_t kCopyBudgetWithFile = 64 << 20;
+/// Its file and its place there tell most code apart already.
+constexpr std::uint64_t kHashedOfFile = 64 << 10;
 
 struct Queries {
   std::atomic<int (*)(int*)> driver_version{};
@@ -106,9 +117,37 @@ struct Queries {
 } queries;
 
 std::atomic<bool> saw_a_call{false};
-std::atomic<bool> saw_init{false};
-std::atomic<std::uint64_t> load_count{0};
-std::array<std::atomic<std::uint64_t>, 4096> recent_lookups;
+std::atomic<bool> is_initialised{false};
+std::atomic<EventId> variables_at_init{0};  ///< The driver reads them only then.
+
+/// The event that gave each handle. Unloading is not watched, so an old one may have to give way.
+class Handles {
+ public:
+  void set(const void* handle, EventId id) {
+    const std::uint64_t mark = reinterpret_cast<std::uintptr_t>(handle) << kIdBits;
+    std::atomic<std::uint64_t>* near = &marks_[hash_of(&mark, sizeof mark) % kHomes];
+    for (std::size_t i = 0; i < kReach; ++i) {
+      std::uint64_t held = near[i];
+      const bool may_take = held == 0 || (held ^ mark) >> kIdBits == 0;
+      if (may_take && near[i].compare_exchange_strong(held, mark | id)) return;
+    }
+    *near = mark | id;
+  }
+  EventId find(const void* handle) const {
+    const std::uint64_t mark = reinterpret_cast<std::uintptr_t>(handle) << kIdBits;
+    const std::atomic<std::uint64_t>* near = &marks_[hash_of(&mark, sizeof mark) % kHomes];
+    for (std::size_t i = 0; i < kReach; ++i) {
+      if (const std::uint64_t held = near[i]; (held ^ mark) >> kIdBits == 0) return held;
+    }
+    return 0;
+  }
+
+ private:
+  static constexpr std::size_t kHomes = 1 << 17;
+  static constexpr std::size_t kReach = 32;
+  std::array<std::atomic<std::uint64_t>, kHomes + kReach> marks_{};
+} modules, kernels;
+
 /// The driver, or another preloaded library, may make one watched call from within another.
 [[gnu::tls_model("initial-exec")]] thread_local bool within_call = false;
 
@@ -143,25 +182,47 @@ void describe_platform(Event& event) {
   }
 }
 
-/// The handle that a call has written to its first argument.
-std::uint64_t given_by(const Use& use, int result) {
-  const bool gives = result == 0 && use.arguments[0] != nullptr &&
-                     use.call.action != Action::add_to_link &&
-                     use.call.action != Action::get_variable;
-  return gives ? *static_cast<const std::uintptr_t*>(use.arguments[0]) : 0;
+/// Remembers the handles that a call has written to its first argument.
+void remember_given(const Use& use, EventId id) {
+  const auto* given = static_cast<const void* const*>(use.arguments[0]);
+  if (given == nullptr) return;
+  switch (use.call.action) {
+    case Action::load_module:
+    case Action::load_library:
+    case Action::get_module: return modules.set(*given, id);
+    case Action::get_kernel: return kernels.set(*given, id);
+    case Action::list_kernels: {
+      const auto room = static_cast<unsigned>(reinterpret_cast<std::uintptr_t>(use.arguments[1]));
+      for (unsigned i = 0; i < room; ++i) kernels.set(given[i], id);
+      return;
+    }
+    default: return;
+  }
 }
 
-Event timed(const Use& use, Event event) {
+/// Makes the call, and gives the time that it took.
+std::uint64_t timed(const Use& use, Event& event) {
   const std::uint64_t start = now_ns();
-  event.result = use.forward();
-  event.nanoseconds = now_ns() - start;
   event.action = use.call.action;
-  event.given = given_by(use, event.result);
-  return event;
+  event.result = use.forward();
+  return now_ns() - start;
+}
+
+/// Stops at the first page that cannot be read, since a damaged header may claim too much.
+std::uint64_t hash_of_code(const char* bytes, std::uint64_t size) {
+  constexpr std::uint64_t kPage = 4096;
+  const KeepErrno keep_errno;
+  std::uint64_t readable = kPage - reinterpret_cast<std::uintptr_t>(bytes) % kPage;
+  // This call reads its second argument before it refuses its first.
+  while (readable < size && syscall(SYS_rt_sigprocmask, -1, bytes + readable, nullptr, 8) != 0 &&
+         errno != EFAULT) {
+    readable += kPage;
+  }
+  return hash_of(bytes, std::min(size, readable));
 }
 
 /// Not inlined, so that its buffers are off the stack while the driver compiles.
-[[gnu::noinline]] void record_loading(const Use& use, const char* file, const Event& event) {
+[[gnu::noinline]] EventId record_loading(const Use& use, const char* file, const Event& event) {
   Path file_buffer;
   Path caller_buffer;
   if (use.text() == nullptr) {
@@ -169,80 +230,81 @@ Event timed(const Use& use, Event event) {
   } else if (realpath(file, file_buffer.data()) != nullptr) {
     file = file_buffer.data();
   }
-  record(event, {file, full_path(place_of(use.caller).file, caller_buffer)});
+  return record(event, {file, full_path(place_of(use.caller).file, caller_buffer)});
 }
 
 int load(const Use& use) {
   const Code code(use);
   const Place place = use.text() != nullptr ? Place{use.text(), 0} : place_of(code.bytes);
-  Event event = event_of(EventKind::loading);
-  event.action = use.call.action;
-  event.serial = ++load_count;
-  event.is_device_link = code.is_device_link;
-  event.offset = place.offset;
-  std::copy_n(code.bytes, std::min<std::uint64_t>(code.size, event.head.size()), event.head.data());
-  describe_platform(event);
-  record_loading(use, place.file, event);
+  Event before = event_of(EventKind::loading, variables_at_init);
+  if (before.parent == 0) before.parent = record_variables();
+  before.action = use.call.action;
+  before.is_device_link = code.is_device_link;
+  before.offset = place.offset;
+  std::copy_n(code.bytes, std::min(code.size, before.head.size()), before.head.data());
+  describe_platform(before);
+  Event after = event_of(EventKind::loaded, record_loading(use, place.file, before));
+  add_one(after.parent);
 
-  event.kind = EventKind::loaded;
-  event = timed(use, event);
+  const std::uint64_t nanoseconds = timed(use, after);
   // Such a cubin needs no second look, and Triton and XLA load them by the thousand.
-  const bool is_accepted_cubin = event.result == 0 && event.action != Action::load_library &&
-                                 starts_with(event.head.data(), ELFMAG);
-  const std::uint64_t budget = place.file != nullptr ? kCopyBudgetWithFile : kCopyBudget;
-  if (!is_accepted_cubin && code.size > 0) keep_copy(code.bytes, code.size, budget, event);
-  record(event);
-  return event.result;
-}
-
-/// Some programs look their kernel up before every launch, which must not cost a write each.
-bool is_repeated(const Event& event, const char* name) {
-  std::uint64_t hash = load_count + 1;  // A new load may reuse a handle.
-  const auto mix = [&](std::uint64_t value) {
-    hash = (hash ^ value) * 0x9E3779B97F4A7C15;
-    hash ^= hash >> 32;
-  };
-  mix(static_cast<std::uint64_t>(event.action) << 48);
-  mix(event.handle);
-  mix(event.given);
-  mix(event.result);
-  for (; name != nullptr && *name != '\0'; ++name) mix(*name);
-  return recent_lookups[hash % recent_lookups.size()].exchange(hash) == hash;
+  const bool is_accepted_cubin = after.result == 0 && after.action != Action::load_library &&
+                                 starts_with(before.head.data(), ELFMAG);
+  const bool needs_copy = !is_accepted_cubin && code.size > 0;
+  const bool has_file = place.file != nullptr;
+  if (needs_copy) {
+    after.content =
+        hash_of_code(code.bytes, std::min(code.size, has_file ? kHashedOfFile : kCopyBudget));
+  }
+  const EventId id = record(after);
+  subtract_one(after.parent);
+  if (add_one(id, nanoseconds) == 0 && needs_copy) {
+    keep_copy(code.bytes, code.size, has_file ? kCopyBudgetWithFile : kCopyBudget, id);
+  }
+  if (after.result == 0) remember_given(use, id);
+  return after.result;
 }
 
 int look_up(const Use& use) {
-  Event event = timed(use, event_of(EventKind::looked_up));
-  event.handle = reinterpret_cast<std::uintptr_t>(use.subject());
-  if (!is_repeated(event, use.text())) record(event, {use.text()});
+  const bool is_by_kernel = use.call.action == Action::get_function;
+  Event event = event_of(EventKind::looked_up);
+  const std::uint64_t nanoseconds = timed(use, event);
+  event.parent = (is_by_kernel ? kernels : modules).find(use.subject());
+  // The room that is left is kept for loads and failures.
+  const bool drops_name = event.result == 0 && is_crowded();
+  const EventId id = record(event, {drops_name ? nullptr : use.text()});
+  // Lazy loading may put its work off to a lookup, but only to the first after each load.
+  const bool is_first = count_of(id) < std::max(count_of(event.parent), 1U);
+  if (is_first || event.result != 0) add_one(id, is_first ? nanoseconds : 0);
+  if (event.result == 0) remember_given(use, id);
   return event.result;
 }
 
 int initialise(const Use& use) {
-  Event event = event_of(EventKind::initialised);
+  record_new_libraries();  // Each runtime calls this for itself.
+  if (is_initialised) return use.forward();
+  if (variables_at_init == 0) variables_at_init = record_variables();
+  Event event = event_of(EventKind::initialised, variables_at_init);
   event.result = use.forward();
-  if (!saw_init.exchange(true)) record_with_jit_variables(event);
-  // Each runtime calls cuInit for itself. Other code may do so in a loop.
-  if (is_repeated(event, place_of(use.caller).file)) return event.result;
-  for_each_object("libcudart", [](const char* file) {
-    Path path;
-    record(event_of(EventKind::runtime), {full_path(file, path)});
-  });
+  is_initialised = event.result == 0;
+  // Another preloaded library may stand before the driver's cuInit.
+  const auto* in_driver = reinterpret_cast<const void*>(queries.driver_version.load());
+  Path path;
+  add_one(record(event, {full_path(place_of(in_driver).file, path)}));
   return event.result;
 }
 
 /// A library that was opened with RTLD_DEEPBIND reaches the driver without passing us.
 [[gnu::destructor]] void notice_bypass() {
-  if (saw_a_call) return;
-  for_each_object("libcuda.so", [](const char* file) {
-    void* driver = dlopen(file, RTLD_LAZY | RTLD_NOLOAD);
-    if (driver != nullptr) find(driver, "cuDeviceGetCount", queries.device_count);
-    if (driver == nullptr || queries.device_count == nullptr) return;
-    int count = 0;
-    const int result = queries.device_count.load()(&count);
-    if (result == kNotInitialised || result == kStubLibrary) return;
-    Path program;
-    record(event_of(EventKind::bypassed), {full_path("", program)});
-  });
+  if (saw_a_call || is_fork() || !has_loaded("libcuda.so")) return;
+  void* driver = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD);
+  if (driver != nullptr) find(driver, "cuDeviceGetCount", queries.device_count);
+  if (driver == nullptr || queries.device_count == nullptr) return;
+  int count = 0;
+  const int result = queries.device_count.load()(&count);
+  if (result == kNotInitialised || result == kStubLibrary) return;
+  Path program;
+  record(event_of(EventKind::bypassed), {full_path("", program)});
 }
 
 }  // namespace

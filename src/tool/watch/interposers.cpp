@@ -115,6 +115,7 @@ void* find_through(const char* file, const char* symbol) {
 /// What the loader would have bound the caller to.
 void* find_linked(const char* symbol, const void* caller) {
   const KeepErrno keep_errno;
+  before_calling_loader();
   // The library of an outer `cuprobe run` comes first.
   void* found = dlvsym(RTLD_NEXT, symbol, "CUPROBE_WATCH");
   if (found == nullptr) found = next_definition(symbol);
@@ -183,6 +184,7 @@ Dlsym next_dlsym() {
 #undef CUPROBE_WATCHED
 
 extern "C" [[gnu::visibility("default")]] void* dlsym(void* handle, const char* name) noexcept {
+  before_calling_loader();
   if (void* watched = find_watched(handle, name, __builtin_return_address(0))) return watched;
   // Must be a tail call: what RTLD_NEXT and RTLD_DEFAULT mean depends on the return address.
   return next_dlsym()(handle, name);

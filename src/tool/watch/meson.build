@@ -9,7 +9,7 @@ endif
 watch_args = ['-fno-sanitize=all', '-fno-lto', '-fno-profile-arcs']
 watch_library = shared_module('cuprobe_watch', '../unity/watcher.cpp',
   include_directories: private_headers,
-  # Our dlsym must end in a tail call.
+  # Our dlsym and dlopen must end in a tail call.
   cpp_args: watch_args + ['-O2', '-foptimize-sibling-calls', '-fno-exceptions', '-fno-rtti',
     '-U_GLIBCXX_ASSERTIONS', '-U_GLIBCXX_DEBUG'],
   gnu_symbol_visibility: 'inlineshidden',

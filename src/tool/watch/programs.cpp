@@ -35,6 +35,7 @@ struct Next {
 
 /// Found at the start, because the loader must not be called between vfork and exec.
 [[gnu::constructor]] void find_next_calls() {
+  before_calling_loader();
 #define CUPROBE_FIND(call) \
   next_calls.call = reinterpret_cast<decltype(next_calls.call)>(next_definition(#call))
   CUPROBE_FIND(execv);
@@ -74,22 +75,22 @@ bool hand_on(Words environment) {
   return preloads;
 }
 
-void record_launch(EventKind kind, pid_t child, const char* name, bool keeps_preload) {
+EventId record_launch(const char* name, Words environment, bool keeps_preload) {
   const KeepErrno keep_errno;
-  Event event = event_of(kind);
-  event.handle = child;
+  Event event = event_of(EventKind::launched);
   event.keeps_preload = keeps_preload;
   // Short, since this may run on the small stack of a child that was made by clone.
   std::array<char, 512> folder{};
   syscall(SYS_getcwd, folder.data(), folder.size());
-  record(event, {name, folder.data()});
+  return record(event, {name, folder.data(), variable_in(environment, "LD_LIBRARY_PATH=")});
 }
 
 template <class Exec>
 int replace_process(const char* name, Words environment, Exec exec) {
-  record_launch(EventKind::executing, 0, name, hand_on(environment));
+  await_start(getpid(), &Meeting::executing,
+              record_launch(name, environment, hand_on(environment)));
   const int result = exec();
-  record(event_of(EventKind::exec_failed));
+  stop_awaiting(getpid(), &Meeting::executing);
   return result;
 }
 
@@ -99,14 +100,14 @@ int spawn(Spawn real, pid_t* pid, const char* name, const posix_spawn_file_actio
   pid_t child = 0;
   const int error = real(&child, name, actions, attributes, words, environment);
   if (error != 0) return error;
-  record_launch(EventKind::spawned, child, name, keeps_preload);
+  await_start(child, &Meeting::spawned, record_launch(name, environment, keeps_preload));
   if (pid != nullptr) *pid = child;
   return 0;
 }
 
 /// These do not tell their child's pid. The shell is watched unless the environment prevents it.
 void start_shell(const char* command) {
-  if (!hand_on(environ) && command != nullptr) record_launch(EventKind::spawned, 0, command, false);
+  if (!hand_on(environ) && command != nullptr) add_one(record_launch(command, environ, false));
 }
 
 /// Gathers the words of an execl for `exec`, and leaves `rest` behind their closing null.

@@ -20,15 +20,30 @@ namespace cuprobe::watch {
 
 namespace {
 
-constexpr std::size_t kMostTexts = 4;
+constexpr std::size_t kMostTexts = 7;
 
 std::atomic<bool> started{false};
-std::uint64_t program = 0;
+int first_pid = 0;
+const char* first_search_path = nullptr;  ///< The loader reads LD_LIBRARY_PATH only at the start.
 const char* library_path = "";
 Path events_path;
 Path copies_path;
 Counters unshared_counters;
 Counters* counters = &unshared_counters;
+
+template <class T>
+T fetch(const T& shared) {
+  return __atomic_load_n(&shared, __ATOMIC_SEQ_CST);
+}
+template <class T, class Value>
+void store(T& shared, Value value) {
+  __atomic_store_n(&shared, value, __ATOMIC_SEQ_CST);
+}
+
+Meeting& meeting_of(int pid) { return counters->meetings[pid % counters->meetings.size()]; }
+std::uint64_t mark_of(int pid, EventId launch) {
+  return static_cast<std::uint64_t>(pid) << kIdBits | launch;
+}
 
 int open_file(const Path& path, int flags) {
   return static_cast<int>(syscall(SYS_openat, AT_FDCWD, path.data(), flags | O_CLOEXEC));
@@ -61,66 +76,151 @@ void map_counters() {
 [[gnu::constructor]] void start() {
   if (started.exchange(true)) return;
   const KeepErrno keep_errno;
-  program = now_ns() ^ (static_cast<std::uint64_t>(getpid()) << 40);
+  first_pid = getpid();
+  first_search_path = variable_in(environ, "LD_LIBRARY_PATH=");
   library_path = own_object()->l_name;
   name_beside_library(kEventsFile, events_path);
   name_beside_library(kCopiesFile, copies_path);
   map_counters();
-  record_with_jit_variables(event_of(EventKind::started));
+  __sync_bool_compare_and_swap(&counters->first_pid, 0, first_pid);
+  store(meeting_of(first_pid).started, mark_of(first_pid, 0));
+  stop_awaiting(first_pid, &Meeting::executing);
+  stop_awaiting(first_pid, &Meeting::spawned);
 }
 
 /// "NAME=value", or null.
-const char* environment_entry(const char* name_and_sign) {
-  for (char** entry = environ; entry != nullptr && *entry != nullptr; ++entry) {
-    if (starts_with(*entry, name_and_sign)) return *entry;
+const char* entry_in(char* const* environment, const char* name_and_sign) {
+  for (; environment != nullptr && *environment != nullptr; ++environment) {
+    if (starts_with(*environment, name_and_sign)) return *environment;
   }
   return nullptr;
 }
 
+void append(const iovec* parts, std::size_t count, std::uint32_t size) {
+  const KeepErrno keep_errno;
+  const std::uint64_t end = __sync_add_and_fetch(&counters->event_bytes, size);
+  const int file = end <= kMostEventBytes && may_grow_to(end) && counters != &unshared_counters
+                       ? open_file(events_path, O_WRONLY | O_APPEND)
+                       : -1;
+  if (file < 0 || syscall(SYS_writev, file, parts, count) != size) count_lost_event();
+  if (file >= 0) syscall(SYS_close, file);
+}
+
 }  // namespace
 
-void record(Event event, std::initializer_list<const char*> texts) {
+std::uint64_t hash_of(const void* bytes, std::size_t size, std::uint64_t hash) {
+  const auto mix = [&](std::size_t at, std::size_t count) {
+    std::uint64_t word = 0;
+    std::memcpy(&word, static_cast<const char*>(bytes) + at, count);
+    hash = (hash ^ word) * 0x9E3779B97F4A7C15;
+    hash ^= hash >> 32;
+  };
+  std::size_t at = 0;
+  for (; at + sizeof hash <= size; at += sizeof hash) mix(at, sizeof hash);
+  mix(at, size - at);
+  return hash;
+}
+
+EventId record(Event event, std::initializer_list<const char*> texts) {
   start();
-  const KeepErrno keep_errno;
-  event.pid = getpid();
-  event.program = program;
+  std::uint64_t hash = hash_of(&event, sizeof event);
   event.size = sizeof event;
   std::array<iovec, kMostTexts + 1> parts{{{&event, sizeof event}}};
   std::size_t count = 1;
   for (const char* text : texts) {
     if (text == nullptr) text = "";
     parts[count] = {const_cast<char*>(text), std::strlen(text) + 1};
+    hash = hash_of(text, parts[count].iov_len, hash);
     event.size += parts[count++].iov_len;
   }
-  const int file = open_file(events_path, O_WRONLY | O_APPEND);
-  const bool written = file >= 0 && may_grow_to(lseek(file, 0, SEEK_END) + event.size) &&
-                       syscall(SYS_writev, file, parts.data(), count) == event.size;
-  if (file >= 0) syscall(SYS_close, file);
-  if (!written) count_lost_event();
+  for (event.id = static_cast<EventId>(hash);; ++event.id) {
+    if (event.id == 0) continue;
+    std::uint64_t& place = counters->tallies[event.id].hash;
+    if (fetch(place) == 0 && fetch(counters->events) >= kMostEvents) break;
+    if (fetch(place) == 0 && __sync_bool_compare_and_swap(&place, 0, hash)) {
+      __sync_fetch_and_add(&counters->events, 1);
+      append(parts.data(), count, event.size);
+    }
+    if (fetch(place) == hash) return event.id;
+  }
+  count_lost_event();
+  return 0;
 }
 
-void record_with_jit_variables(const Event& event) {
-  record(event,
-         {environment_entry("CUDA_FORCE_PTX_JIT="), environment_entry("CUDA_FORCE_JIT="),
-          environment_entry("CUDA_DISABLE_PTX_JIT="), environment_entry("CUDA_DISABLE_JIT=")});
+void count_lost_event() { __sync_fetch_and_add(&counters->lost_events, 1); }
+
+bool is_crowded() {
+  return fetch(counters->events) > kMostEvents / 2 ||
+         fetch(counters->event_bytes) > kMostEventBytes / 2;
 }
 
-void count_lost_event() { __atomic_fetch_add(&counters->lost_events, 1, __ATOMIC_RELAXED); }
+std::uint32_t add_one(EventId id, std::uint64_t nanoseconds) {
+  EventTally& tally = counters->tallies[id];
+  __sync_fetch_and_add(&tally.nanoseconds, nanoseconds);
+  store(tally.last, __sync_add_and_fetch(&counters->clock, 1));
+  return __sync_fetch_and_add(&tally.count, 1);
+}
 
-void keep_copy(const void* code, std::uint64_t size, std::uint64_t budget, Event& event) {
+void subtract_one(EventId id) { __sync_fetch_and_sub(&counters->tallies[id].count, 1); }
+
+std::uint32_t count_of(EventId id) { return fetch(counters->tallies[id].count); }
+
+const char* variable_in(char* const* environment, const char* name_and_sign) {
+  const char* entry = entry_in(environment, name_and_sign);
+  return entry != nullptr ? entry + std::strlen(name_and_sign) : nullptr;
+}
+
+EventId this_process() {
+  static std::atomic<EventId> known{0};
+  if (known != 0) return known;
+  start();
+  Path program;
+  return known = record(event_of(EventKind::process), {full_path("", program), first_search_path});
+}
+
+EventId record_variables() {
+  const auto entry = [](const char* name_and_sign) { return entry_in(environ, name_and_sign); };
+  return record(event_of(EventKind::variables, this_process()),
+                {entry("CUDA_VISIBLE_DEVICES="), entry("CUDA_DEVICE_ORDER="),
+                 entry("SLURM_JOB_ID="), entry("CUDA_FORCE_PTX_JIT="), entry("CUDA_FORCE_JIT="),
+                 entry("CUDA_DISABLE_PTX_JIT="), entry("CUDA_DISABLE_JIT=")});
+}
+
+void await_start(int pid, std::uint64_t Meeting::*way, EventId launch) {
+  add_one(launch);
+  store(meeting_of(pid).*way, mark_of(pid, launch));
+  // A spawned child may start before its parent gets here.
+  if (way == &Meeting::spawned && fetch(meeting_of(pid).started) == mark_of(pid, 0)) {
+    stop_awaiting(pid, way);
+  }
+}
+
+void stop_awaiting(int pid, std::uint64_t Meeting::*way) {
+  const std::uint64_t mark = fetch(meeting_of(pid).*way);
+  const auto launch = static_cast<EventId>(mark);
+  if (mark == mark_of(pid, launch) &&
+      __sync_bool_compare_and_swap(&(meeting_of(pid).*way), mark, 0)) {
+    subtract_one(launch);
+  }
+}
+
+void keep_copy(const void* code, std::uint64_t size, std::uint64_t budget, EventId loaded) {
   const KeepErrno keep_errno;
-  const std::uint64_t used = __atomic_load_n(&counters->copied_bytes, __ATOMIC_RELAXED);
+  const std::uint64_t used = fetch(counters->copied_bytes);
   if (counters == &unshared_counters || size > budget || used > budget - size) return;
-  const std::uint64_t offset = __atomic_fetch_add(&counters->copied_bytes, size, __ATOMIC_RELAXED);
-  const int file = may_grow_to(offset + size) ? open_file(copies_path, O_WRONLY) : -1;
+  Event event = event_of(EventKind::copied, loaded);
+  event.offset = __sync_fetch_and_add(&counters->copied_bytes, size);
+  event.content = size;
+  const int file = may_grow_to(event.offset + size) ? open_file(copies_path, O_WRONLY) : -1;
   if (file < 0) return;
   // Where a damaged header claims too much, this fails; a read of our own would crash.
-  if (syscall(SYS_pwrite64, file, code, size, offset) == static_cast<std::int64_t>(size)) {
-    event.copy_offset = offset;
-    event.copy_size = size;
+  if (syscall(SYS_pwrite64, file, code, size, event.offset) == static_cast<std::int64_t>(size)) {
+    record(event);
   }
   syscall(SYS_close, file);
 }
+
+bool is_fork() { return started && getpid() != first_pid; }
 
 bool can_record() {
   start();
@@ -200,15 +300,24 @@ const char* full_path(const char* file, Path& buffer) {
   return buffer.data();
 }
 
-void for_each_object(const char* prefix, void (*visit)(const char* file)) {
-  // Visits come outside the walk, since they may call the loader.
-  std::array<const char*, 16> files{};
-  std::size_t count = 0;
+bool has_loaded(const char* prefix) {
+  bool found = false;
   visit_objects([&](const dl_phdr_info& object) {
-    if (starts_with(base_name(object.dlpi_name), prefix)) files[count++] = object.dlpi_name;
-    return count == files.size();
+    return found = starts_with(base_name(object.dlpi_name), prefix);
   });
-  for (std::size_t i = 0; i < count; ++i) visit(files[i]);
+  return found;
+}
+
+void record_new_libraries() {
+  static std::atomic<std::uint64_t> seen_loads{0};
+  if (is_fork()) return;
+  visit_objects([](const dl_phdr_info& object) {
+    // The program comes first.
+    if (object.dlpi_name[0] == '\0')
+      return seen_loads.exchange(object.dlpi_adds) == object.dlpi_adds;
+    record(event_of(EventKind::holds, this_process()), {object.dlpi_name});
+    return false;
+  });
 }
 
 const link_map* own_object() {

@@ -28,20 +28,42 @@ class KeepErrno {
   int saved_ = errno;
 };
 
-inline Event event_of(EventKind kind) {
+inline Event event_of(EventKind kind, EventId parent = 0) {
   Event event;
   event.kind = kind;
+  event.parent = parent;
   return event;
 }
 
-/// Appends it in one write, so that it outlives any end of this process. A null text is "".
-void record(Event event, std::initializer_list<const char*> texts = {});
-void record_with_jit_variables(const Event& event);
+/// Appends it in one write, so that it outlives any end of this process, unless the run has it
+/// already. A null text is "". Gives 0 past the cap.
+EventId record(Event event, std::initializer_list<const char*> texts = {});
 void count_lost_event();
+/// Whether half of the room for events is used.
+bool is_crowded();
 
-/// Copies code and notes where in `event`, unless all copies would then exceed `budget` bytes.
-void keep_copy(const void* code, std::uint64_t size, std::uint64_t budget, Event& event);
+/// Counts one more of that event, as the latest of the run. Gives the count before.
+std::uint32_t add_one(EventId id, std::uint64_t nanoseconds = 0);
+void subtract_one(EventId id);
+std::uint32_t count_of(EventId id);
 
+/// The event that describes this program.
+EventId this_process();
+/// The event that holds CUDA's variables as they are now.
+EventId record_variables();
+/// The value in an environment, or null.
+const char* variable_in(char* const* environment, const char* name_and_sign);
+
+/// Counts a launch until the program with that pid starts. `way` is its part of their Meeting.
+void await_start(int pid, std::uint64_t Meeting::*way, EventId launch);
+void stop_awaiting(int pid, std::uint64_t Meeting::*way);
+
+/// Copies the code of a load, unless all copies would then exceed `budget` bytes.
+void keep_copy(const void* code, std::uint64_t size, std::uint64_t budget, EventId loaded);
+
+std::uint64_t hash_of(const void* bytes, std::size_t size, std::uint64_t hash = 0);
+/// A thread that did not come along may then hold the lock on the loader's list for ever.
+bool is_fork();
 /// False once the run is over, and in a process that has become another user.
 bool can_record();
 /// This library, as `LD_PRELOAD` names it.
@@ -66,17 +88,21 @@ struct Place {
   std::uint64_t offset = 0;
 };
 
-/// Unlike dladdr, these three do not wait for a thread that is within dlopen. That thread may in
+/// Unlike dladdr, these do not wait for a thread that is within dlopen. That thread may in
 /// turn wait for the CUDA runtime that is calling us.
 Place place_of(const void* address);
 /// The absolute path of a Place's file, in `buffer` where it has to be put together.
 const char* full_path(const char* file, Path& buffer);
-/// Calls `visit` with each loaded file whose name starts so.
-void for_each_object(const char* prefix, void (*visit)(const char* file));
+/// Whether the name of some loaded file starts so.
+bool has_loaded(const char* prefix);
+void record_new_libraries();
 
 const link_map* own_object();
 /// How many objects have been unloaded: an address stays good for as long as this stays the same.
 std::uint64_t unload_count();
+
+/// Records how this thread's last dlopen ended. It clears the loader's error, as the call will.
+void before_calling_loader();
 
 using Dlsym = void* (*)(void*, const char*);
 /// libc's own, past every preloaded library.

@@ -1,0 +1,66 @@
+// Records the libraries that a program opens, and why one could not be. glibc takes RUNPATH and
+// $ORIGIN from dlopen's return address, so we jump to it and never see its result. Its error stays
+// until the thread's next call of the loader, and is read just before that would clear it.
+#include <dlfcn.h>
+
+#include <atomic>
+#include <utility>
+
+#include "tool/watch/recorder.hpp"
+
+namespace cuprobe::watch {
+namespace {
+
+std::atomic<void* (*)(const char*, int)> next_dlopen{nullptr};
+std::atomic<char* (*)()> next_dlerror{nullptr};
+[[gnu::tls_model("initial-exec")]] thread_local EventId unfinished_open = 0;
+
+[[gnu::noinline]] void finish_open(const char* error) {
+  const KeepErrno keep_errno;
+  const EventId opening = std::exchange(unfinished_open, 0);
+  subtract_one(opening);
+  if (error != nullptr) add_one(record(event_of(EventKind::not_opened, opening), {error}));
+  record_new_libraries();
+}
+
+[[gnu::noinline]] void begin_open(const char* name, const void* caller) {
+  const KeepErrno keep_errno;
+  Dl_info info;
+  void* map = nullptr;
+  const bool has_file = dladdr1(caller, &info, &map, RTLD_DL_LINKMAP) != 0 && map != nullptr;
+  unfinished_open = record(event_of(EventKind::opening, this_process()),
+                           {name, has_file ? static_cast<const link_map*>(map)->l_name : ""});
+  add_one(unfinished_open);
+  record_new_libraries();
+}
+
+/// Looking them up clears the loader's error, so it is done before there can be one.
+[[gnu::constructor]] void find_loader_calls() {
+  if (next_dlerror != nullptr) return;
+  next_dlopen = reinterpret_cast<void* (*)(const char*, int)>(next_definition("dlopen"));
+  next_dlerror = reinterpret_cast<char* (*)()>(next_definition("dlerror"));
+}
+
+[[gnu::destructor]] void finish_last_open() { before_calling_loader(); }
+
+}  // namespace
+
+void before_calling_loader() {
+  find_loader_calls();
+  if (unfinished_open != 0) dlerror();
+}
+
+extern "C" [[gnu::visibility("default")]] void* dlopen(const char* name, int flags) noexcept {
+  before_calling_loader();
+  if (name != nullptr && (flags & RTLD_NOLOAD) == 0) begin_open(name, __builtin_return_address(0));
+  return next_dlopen.load()(name, flags);  // Must be a tail call.
+}
+
+extern "C" [[gnu::visibility("default")]] char* dlerror() noexcept {
+  find_loader_calls();
+  char* error = next_dlerror.load()();
+  if (unfinished_open != 0) finish_open(error);
+  return error;
+}
+
+}  // namespace cuprobe::watch
