@@ -4,7 +4,17 @@ import os
 from pathlib import Path
 
 import pytest
-from harness import SOURCE, cuda_include, document, must, needs_nvcc, nvcc, run
+from harness import (
+    SOURCE,
+    cuda_include,
+    document,
+    must,
+    needs_nvcc,
+    nvcc,
+    run,
+    toolkit_library,
+    write,
+)
 
 MACHINE = document("devices")
 GPU = MACHINE["devices"][0] if MACHINE["devices"] else {"compute_capability": "0.0"}
@@ -61,3 +71,16 @@ def test_the_isolated_probe_by_a_fork(files, tmp_path):
     said = must(tmp_path / "app", images / "compute_80-13.0.fatbin")
     print(said)
     assert said.startswith(GPU["name"]) and f"CUDA will run on the {GPU['name']}" in said
+
+
+@needs_nvcc
+def test_cublas_does_not_speak_for_a_program(files, tmp_path):
+    source = """#include <cstdio>
+        #include "cuprobe.hpp"
+        int main() {
+          std::printf("%s %d", cuprobe::header_line().c_str(), cuprobe::runs_natively());
+        }"""
+    cublas = toolkit_library("libcublas.so")
+    link = ["-Wl,--no-as-needed", cublas, f"-Wl,-rpath,{cublas.parent}"]
+    must("c++", "-std=c++17", write(tmp_path / "main.cpp", source), *files, *link, cwd=tmp_path)
+    assert must(tmp_path / "a.out").endswith("[no device code of its own] 0")
