@@ -102,7 +102,8 @@ std::vector<int> version_in_name(std::string_view name) {
   }
   std::string_view rest = name.substr(stem_of(name).size());
   consume(rest, "64");
-  const auto number = consume(rest, "_") ? consume_number(rest) : std::nullopt;
+  if (!consume(rest, "_")) return {};
+  const auto number = consume_number(rest);
   if (!number) return {};
   // Some have the minor version too: cudart64_110.dll, nvrtc64_120_0.dll.
   return {*number >= 100 && *number < 1000 ? *number / 10 : *number};
