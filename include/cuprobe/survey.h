@@ -51,8 +51,8 @@ enum {
 CUPROBE_C_API cuprobe_status cuprobe_request_set_flags(cuprobe_request* request, unsigned flags);
 
 /**
- * Called about twenty times a second, from any thread, one call at a time, with the files begun and
- * the bytes read so far. Returning anything but 0 stops the work, and the call fails.
+ * Called about twenty times a second, on the thread that asked for the work, with the files begun
+ * and the bytes read so far. Returning anything but 0 stops the work, and the call fails.
  */
 typedef int (*cuprobe_progress_callback)(size_t files, uint64_t bytes, const char* path,
                                          void* user_data);

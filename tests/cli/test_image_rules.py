@@ -74,6 +74,23 @@ def test_an_images_compat_library_takes_the_drivers_place(tmp_path):
     assert severities(tmp_path / "a.tar", "RTX 4090", "570")["image_uses_compat"] == "warning"
 
 
+@pytest.mark.parametrize("folder", ["usr/local/cuda/compat/lib.real", "opt/compat"])
+def test_other_places_for_the_compat_library(tmp_path, folder):
+    note = r'const char note[] = "{\"driver\":[535,570]}";'
+    libcuda = library(tmp_path / "libcuda.so.580.65.06", soname="libcuda.so.1", source=note)
+    files = {**NATIVE, f"{folder}/{libcuda.name}": libcuda}
+    saved = image(tmp_path / "a.tar", files, ["LD_LIBRARY_PATH=/opt/compat"])
+    document("check", saved, "--gpu", "H100@570", exit=0)
+    assert severities(saved, "RTX PRO 6000 Server Edition", "570")["image_uses_compat"] == "note"
+    assert ("image_uses_compat" in severities(saved, "H100", "590")) == (folder == "opt/compat")
+
+
+def test_an_image_without_a_requirement_is_held_to_its_cuda(tmp_path):
+    saved = image(tmp_path / "a.tar", {"etc/motd": "hello"}, ["CUDA_VERSION=13.0.1"])
+    assert severities(saved, "H100", "570") == {"image_needs_newer_driver": "warning"}
+    assert severities(saved, "H100", "580") == {}
+
+
 def test_forward_compatibility_is_offered_on_data_centre_gpus_only():
     def fix(gpu):
         path = PROGRAMS / "default_13"
@@ -87,7 +104,7 @@ def test_forward_compatibility_is_offered_on_data_centre_gpus_only():
 
 def test_an_image_for_another_processor_than_the_gpus_host(tmp_path):
     saved = image(tmp_path / "a.tar", {"etc/motd": "hello"}, architecture="amd64")
-    for gpu in ["GH200", "GB10", "AGX Orin"]:
+    for gpu in ["GH200", "GB10", "AGX Orin", "IGX Thor", "Jetson T3000"]:
         assert severities(saved, gpu) == {"image_for_other_processor": "warning"}
     assert severities(saved, "H100") == {}
     saved = image(saved, {"etc/motd": "hello"}, architecture="arm64")

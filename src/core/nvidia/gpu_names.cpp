@@ -109,7 +109,7 @@ std::string_view without_gres(std::string_view text) {
   }
   // Slurm's names have no spaces, and "A100 9.0:1" must not lose its end.
   if (contains(text, " ") || !contains(text, ":")) return text;
-  constexpr int kMostGpus = 999;
+  constexpr int kMostGpus = 256;  // "V100:535" more likely names a driver.
   std::string_view type = text;
   consume_last_number(type, ":=", kMostGpus);
   if (ends_with(type, ":no_consume")) consume_last(type, ":");
@@ -323,6 +323,8 @@ std::vector<Product> products_named(std::string_view name) {
   std::vector<Product> whole;
   std::vector<Product> part;
   for (const ProductPattern& entry : entries()) {
+    // A Jetson T2000 is no Quadro T2000.
+    if (contains(letters, "jetson") && !is_jetson(entry.product.capability)) continue;
     const NameFit fit = fit_of(text, letters, entry);
     if (fit == NameFit::whole) whole.push_back(entry.product);
     if (fit == NameFit::part) part.push_back(entry.product);

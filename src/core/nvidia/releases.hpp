@@ -24,6 +24,12 @@ std::vector<ArchitectureRow> architecture_rows();
 /// Null for a capability that is newer than the table.
 const ArchitectureRow* find_architecture(Capability capability);
 
+/// Thor is one too, although it runs a desktop GPU's code.
+inline bool is_jetson(Capability capability) {
+  const ArchitectureRow* row = find_architecture(capability);
+  return (row != nullptr && row->tegra) || capability == Capability{11, 0};
+}
+
 /// No older driver knows a GPU. For one that is not listed, the bound of its nearest generation.
 CudaVersion earliest_driver_for(Capability gpu);
 /// The last driver that NVIDIA lists for a GPU; empty while it is still supported.

@@ -1,107 +1,11 @@
 #include "tool/baseline/compare.hpp"
 
-#include <deque>
-
+#include "tool/baseline/matching.hpp"
 #include "tool/rules/findings.hpp"
 #include "tool/rules/verdicts.hpp"
 
 namespace cuprobe {
 namespace {
-
-/// Further folders up tell no two files apart in practice.
-constexpr std::size_t kMostParts = 16;
-
-/// A number of a version, or Python's tag: the "310" of "cpython-310", or "cp310".
-bool is_version(std::string_view word) {
-  if (!consume(word, "cp")) consume(word, "v");
-  return parse_number(word).has_value();
-}
-
-/// Without hashes and versions: "libk.so" for "libk-1a2b3c4d.so.1.0". The "126" of
-/// "libk_cuda126.so" stays, since it tells one file from its neighbour, and so does a "+cu126".
-std::string lasting_name(std::string_view name) {
-  std::size_t end = std::min(name.find_first_of(".-+"), name.size());
-  std::string kept(name.substr(0, end));
-  while (end < name.size()) {
-    const std::size_t start = end;
-    end = std::min(name.find_first_of(".-+", start + 1), name.size());
-    const std::string_view word = name.substr(start + 1, end - start - 1);
-    if (!is_hash(word) && !is_version(word)) kept += name.substr(start, end - start);
-  }
-  return kept;
-}
-
-/// What is left of an extension module's name without its tag: "_C.so" for "_C.abi3.so".
-std::string bare_name(std::string_view name) {
-  std::string lasting = lasting_name(name);
-  const std::size_t first = lasting.find('.');
-  if (first == std::string::npos) return lasting;
-  return lasting.substr(0, first) + lasting.substr(lasting.rfind('.'));
-}
-
-std::string same_name(std::string_view name) { return std::string(name); }
-
-using Rename = std::string (*)(std::string_view);
-
-/// The last `parts` names of a path, the file's first.
-std::string key_of(std::string_view path, std::size_t parts, Rename rename) {
-  const std::size_t cut = path.find_last_of("/!");
-  std::string key = rename(path.substr(cut + 1));
-  for (std::size_t end = cut; parts > 1 && end != std::string_view::npos && end > 0; --parts) {
-    const std::size_t start = path.find_last_of("/!", end - 1);
-    key += '/' + lasting_name(path.substr(start + 1, end - start - 1));
-    end = start;
-  }
-  return key;
-}
-
-class Matcher {
- public:
-  Matcher(const std::vector<std::string>& before, const std::vector<std::string>& now)
-      : before_(before), now_(now), taken_(before.size()), matches_(now.size()) {}
-
-  /// Pairs what is still single and has equal keys, in order.
-  void pair_by(std::size_t parts, Rename rename) {
-    std::map<std::string, std::deque<std::size_t>> waiting;
-    for (std::size_t i = 0; i < before_.size(); ++i) {
-      if (!taken_[i]) waiting[key_of(before_[i], parts, rename)].push_back(i);
-    }
-    for (std::size_t i = 0; i < now_.size() && !waiting.empty(); ++i) {
-      if (matches_[i]) continue;
-      const auto twins = waiting.find(key_of(now_[i], parts, rename));
-      if (twins == waiting.end()) continue;
-      matches_[i] = twins->second.front();
-      taken_[*matches_[i]] = true;
-      twins->second.pop_front();
-      if (twins->second.empty()) waiting.erase(twins);
-    }
-  }
-
-  const std::vector<std::optional<std::size_t>>& matches() const { return matches_; }
-
- private:
-  const std::vector<std::string>& before_;
-  const std::vector<std::string>& now_;
-  std::vector<bool> taken_;
-  std::vector<std::optional<std::size_t>> matches_;
-};
-
-}  // namespace
-
-std::vector<std::optional<std::size_t>> match_files(const std::vector<std::string>& before,
-                                                    const std::vector<std::string>& now) {
-  if (before.size() == 1 && now.size() == 1) return {0};
-  Matcher matcher(before, now);
-  // The surest pairs first: the most folders in common, and then the least renamed.
-  for (std::size_t parts = kMostParts; parts > 0; --parts) {
-    for (const Rename rename : {same_name, lasting_name, bare_name}) matcher.pair_by(parts, rename);
-  }
-  return matcher.matches();
-}
-
-namespace {
-
-using SavedOutcomes = std::map<std::size_t, SavedOutcome>;
 
 std::string name_of(const SavedColumn& column) {
   return column.driver.empty() ? column.gpu : cat(column.gpu, " with driver ", column.driver);
@@ -144,10 +48,11 @@ bool is_worse(const SavedOutcome& before, const Assessment& now) {
   const UnitCounts& has = now.units;
   const bool more_missing = has.fails + has.unknown > had.fails + had.unknown;
   const bool general_fell = is_better(before.general, now.general);
-  if (loading(has) < loading(had) && (more_missing || loading(has) == 0)) return true;
-  if (has.native < had.native && has.jit > had.jit) return true;
-  if (now.passed) return general_fell && now.general == Verdict::jit;
-  return general_fell || more_missing || has.jit > had.jit;
+  const bool lost_code = loading(has) < loading(had) && (more_missing || loading(has) == 0);
+  const bool cubins_became_ptx = has.native < had.native && has.jit > had.jit;
+  const bool now_needs_jit = general_fell && now.general == Verdict::jit;
+  const bool fails_worse = !now.passed && (general_fell || more_missing || has.jit > had.jit);
+  return lost_code || cubins_became_ptx || now_needs_jit || fails_worse;
 }
 
 bool passes(const Finding& finding) {
@@ -157,55 +62,118 @@ bool passes(const Finding& finding) {
 class Comparer {
  public:
   Comparer(const SavedCheck& baseline, const CheckReport& report)
-      : baseline_(baseline), report_(report) {
-    for (const auto& [path, outcomes] : baseline.files) {
-      saved_paths_.push_back(path);
-      saved_outcomes_.push_back(&outcomes);
+      : baseline_(baseline), report_(report), earlier_(report.files.size()) {
+    for (const Column& column : report.columns) twins_.push_back(twin_of(column, baseline));
+    std::map<std::string, Unmatched> packages;
+    for (const Saved& file : baseline.files) packages[file.second.package].before.push_back(&file);
+    for (std::size_t i = 0; i < report.files.size(); ++i) {
+      const auto& package = report.files[i].package;
+      packages[package ? normal_name(report.packages[*package].package.name) : ""].now.push_back(i);
     }
-    std::vector<std::string> paths;
-    for (const CheckedFile& file : report.files) paths.push_back(file.path);
-    matches_ = match_files(saved_paths_, paths);
+    for (auto& [name, files] : packages) match_by_name(files.before, files.now);
+    // A folder may have become a wheel, and the first release knew of no packages.
+    Unmatched& loose = packages[""];
+    for (auto& [name, files] : packages) {
+      match_by_name(loose.before, files.now);
+      match_by_name(files.before, loose.now);
+    }
+    for (auto& [name, files] : packages) {
+      find_successors(files);
+      gone_.insert(gone_.end(), files.before.begin(), files.before.end());
+    }
   }
 
   std::vector<Regression> regressions() {
     for (std::size_t column = 0; column < report_.columns.size(); ++column) {
-      const auto twin = twin_of(report_.columns[column], baseline_);
-      compare_files(column, twin);
-      if (twin) compare_packages(column, *twin);
+      compare_files(column);
+      if (twins_[column]) compare_packages(column, *twins_[column]);
     }
     compare_findings();
     return std::move(found_);
   }
 
  private:
-  SavedOutcome saved(std::optional<std::size_t> file, std::optional<std::size_t> twin) const {
-    if (file && twin) {
-      const auto outcome = saved_outcomes_[*file]->find(*twin);
-      if (outcome != saved_outcomes_[*file]->end()) return outcome->second;
+  using Saved = std::pair<const std::string, SavedFile>;
+  struct Unmatched {
+    std::vector<const Saved*> before;
+    std::vector<std::size_t> now;
+  };
+
+  SavedOutcome saved(const Saved* file, std::size_t column) const {
+    if (file != nullptr && twins_[column]) {
+      const auto outcome = file->second.outcomes.find(*twins_[column]);
+      if (outcome != file->second.outcomes.end()) return outcome->second;
     }
     return {Verdict::no_device_code, true, {}};
   }
 
-  void compare_files(std::size_t column, std::optional<std::size_t> twin) {
-    std::vector<bool> is_gone(saved_paths_.size(), true);
-    bool has_successor = false;
+  /// Takes what it pairs out of both lists.
+  void match_by_name(std::vector<const Saved*>& before, std::vector<std::size_t>& now) {
+    if (before.empty() || now.empty()) return;
+    std::vector<std::string> old_paths, new_paths;
+    for (const Saved* file : before) old_paths.push_back(file->first);
+    for (const std::size_t file : now) new_paths.push_back(report_.files[file].path);
+    const auto matches = match_files(old_paths, new_paths);
+    for (std::size_t i = 0; i < now.size(); ++i) {
+      if (matches[i]) earlier_[now[i]] = std::exchange(before[*matches[i]], nullptr);
+    }
+    remove_matched(before, now);
+  }
+
+  void remove_matched(std::vector<const Saved*>& before, std::vector<std::size_t>& now) const {
+    remove_where(before, [](const Saved* file) { return file == nullptr; });
+    remove_where(now, [&](std::size_t file) { return earlier_[file] != nullptr; });
+  }
+
+  template <class Test>
+  bool on_every_column(const Saved* before, std::size_t now, Test test) const {
+    for (std::size_t column = 0; column < twins_.size(); ++column) {
+      if (!test(saved(before, column), report_.files[now].outcomes[column].assessment))
+        return false;
+    }
+    return true;
+  }
+
+  /// A new file of the same package takes the place of one that is gone, if it does at least as
+  /// well.
+  void find_successors(Unmatched& files) {
+    using Test = bool (*)(const SavedOutcome&, const Assessment&);
+    const Test is_the_same = [](const SavedOutcome& before, const Assessment& now) {
+      return before.general == now.general && state_of(before.units) == state_of(now.units);
+    };
+    const Test is_as_good = [](const SavedOutcome& before, const Assessment& now) {
+      return !is_worse(before, now);
+    };
+    // The last of each are a pair whatever they do, so that the report says what changed.
+    const Test is_any = [](const SavedOutcome&, const Assessment&) { return true; };
+    for (const Test test : {is_the_same, is_as_good, is_any}) {
+      if (test == is_any && (files.before.size() != 1 || files.now.size() != 1)) break;
+      for (const Saved*& before : files.before) {
+        const std::size_t* heir = find_first(files.now, [&](std::size_t now) {
+          return earlier_[now] == nullptr && on_every_column(before, now, test);
+        });
+        if (heir != nullptr) earlier_[*heir] = std::exchange(before, nullptr);
+      }
+      remove_matched(files.before, files.now);
+    }
+  }
+
+  void compare_files(std::size_t column) {
     for (std::size_t i = 0; i < report_.files.size(); ++i) {
       const Assessment& now = report_.files[i].outcomes[column].assessment;
-      if (matches_[i]) is_gone[*matches_[i]] = false;
-      if (!matches_[i] && loading(now.units) > 0) has_successor = true;
-      const SavedOutcome before = saved(matches_[i], twin);
+      const SavedOutcome before = saved(earlier_[i], column);
       if (!is_worse(before, now)) continue;
-      const std::string change = matches_[i] ? cat("its units were ", state_of(before.units),
-                                                   ", and are now ", state_of(now.units))
-                                             : "it is new, and does not pass: " + now.reason;
+      const std::string change = earlier_[i] != nullptr
+                                     ? cat("its units were ", state_of(before.units),
+                                           ", and are now ", state_of(now.units))
+                                     : "it is new, and does not pass: " + now.reason;
       const bool undecided =
           now.units.unknown > before.units.unknown && now.units.fails <= before.units.fails;
       found_.push_back({report_.files[i].path, column, change, undecided});
     }
-    // Beside a new file that loads, one that is gone may only have been renamed or replaced.
-    for (std::size_t i = 0; i < saved_paths_.size() && !has_successor; ++i) {
-      if (!is_gone[i] || loading(saved(i, twin).units) == 0) continue;
-      found_.push_back({saved_paths_[i], column, "its code loaded, and is gone", false});
+    for (const Saved* file : gone_) {
+      if (loading(saved(file, column).units) > 0)
+        found_.push_back({file->first, column, "its code loaded, and is gone", false});
     }
   }
 
@@ -214,9 +182,10 @@ class Comparer {
     for (const CheckedPackage& package : report_.packages) {
       const PackageVerdict verdict = package.outcomes[column].verdict;
       if (verdict == PackageVerdict::runs || verdict == PackageVerdict::limited) continue;
-      const auto before = baseline_.packages.find({package.package.name, twin});
+      const std::string name = normal_name(package.package.name);
+      const auto before = baseline_.packages.find({name, twin});
       if (before == baseline_.packages.end() || before->second.loading == 0) continue;
-      if (++not_loading[package.package.name] <= before->second.not_loading) continue;
+      if (++not_loading[name] <= before->second.not_loading) continue;
       const bool undecided = verdict == PackageVerdict::unknown;
       found_.push_back({package.package.name, column,
                         undecided ? "it ran, and now may not" : "it ran, and now fails",
@@ -238,19 +207,22 @@ class Comparer {
     return added;
   }
 
-  /// A finding's words name versions and paths, so it is known again by its id and its subjects.
+  /// A finding's words name versions and paths, so it is known again by its id, its package and its
+  /// subjects.
   void compare_findings() {
-    std::map<std::string, std::vector<const Finding*>> known;
-    for (const Finding& finding : baseline_.findings) {
-      if (!passes(finding)) known[finding.id].push_back(&finding);
-    }
+    std::vector<SavedFinding> known = baseline_.findings;
+    remove_where(known, passes);
     std::set<std::string> told;
-    for (const Finding& finding : report_.findings) {
+    for (const DetailedFinding& finding : findings_of(report_)) {
       if (passes(finding)) continue;
+      const std::string package = finding.package ? normal_name(finding.package->name) : "";
       // Both lists have the worst first.
-      std::vector<const Finding*>& before = known[finding.id];
-      const bool is_known = !before.empty() && before.front()->severity <= finding.severity;
-      if (is_known) before.erase(before.begin());
+      const auto before = std::find_if(known.begin(), known.end(), [&](const SavedFinding& each) {
+        return each.id == finding.id && each.package.value_or(package) == package &&
+               each.severity <= finding.severity;
+      });
+      const bool is_known = before != known.end();
+      if (is_known) known.erase(before);
       const std::vector<std::string> added = new_subjects(finding.id);
       if (is_known && (added.empty() || told.count(finding.id) > 0)) continue;
       told.insert(finding.id);
@@ -262,9 +234,9 @@ class Comparer {
 
   const SavedCheck& baseline_;
   const CheckReport& report_;
-  std::vector<std::string> saved_paths_;
-  std::vector<const SavedOutcomes*> saved_outcomes_;
-  std::vector<std::optional<std::size_t>> matches_;
+  std::vector<std::optional<std::size_t>> twins_;  ///< The baseline's column for each of ours.
+  std::vector<const Saved*> earlier_;              ///< For each of our files. Null for a new one.
+  std::vector<const Saved*> gone_;
   std::vector<Regression> found_;
 };
 

@@ -5,6 +5,7 @@
 #include <cuprobe/json.hpp>
 
 #include "core/json/parser.hpp"
+#include "tool/inventory/packages.hpp"
 #include "tool/unpack/stream.hpp"
 
 namespace cuprobe {
@@ -42,9 +43,15 @@ std::size_t column_of(const Json& record, SavedCheck& saved) {
   return std::find(saved.columns.begin(), saved.columns.end(), column) - saved.columns.begin();
 }
 
+std::string package_of(const Json& record) {
+  const Json name = record.value("package", Json());
+  return name.is_null() ? "" : normal_name(name.get<std::string>());
+}
+
 void add_result(const Json& result, SavedCheck& saved) {
-  SavedOutcome& outcome =
-      saved.files[result.at("path").get<std::string>()][column_of(result, saved)];
+  SavedFile& file = saved.files[result.at("path").get<std::string>()];
+  file.package = package_of(result);
+  SavedOutcome& outcome = file.outcomes[column_of(result, saved)];
   outcome.general = verdict_named(result.at("general").get<std::string>());
   result.at("passed").get_to(outcome.passed);
   const Json& units = result.at("units");
@@ -83,8 +90,8 @@ void check_kind(const Json& document) {
 void add_later_keys(const Json& document, SavedCheck& saved) {
   for (const Json& package : document.value("packages", Json::array())) {
     const Json& verdict = package.at("verdict");
-    SavedPackages& counts =
-        saved.packages[{package.at("name").get<std::string>(), column_of(package, saved)}];
+    SavedPackages& counts = saved.packages[{normal_name(package.at("name").get<std::string>()),
+                                            column_of(package, saved)}];
     if (verdict == "runs" || verdict == "limited") {
       ++counts.loading;
     } else {
@@ -92,7 +99,8 @@ void add_later_keys(const Json& document, SavedCheck& saved) {
     }
   }
   for (const Json& entry : document.value("findings", Json::array())) {
-    Finding& finding = saved.findings.emplace_back();
+    SavedFinding& finding = saved.findings.emplace_back();
+    if (entry.contains("package")) finding.package = package_of(entry);
     entry.at("id").get_to(finding.id);
     finding.severity = Severity::note;
     if (entry.at("severity") == "warning") finding.severity = Severity::warning;
@@ -118,6 +126,14 @@ SavedCheck read_saved_check(const std::string& path) {
     const Json document = parse_taking_results(text, saved);
     check_kind(document);
     add_later_keys(document, saved);
+    // Against such a run, anything that loads would look like an improvement.
+    if (!document.value("errors", Json::array()).empty())
+      reject_baseline("its run could not read all of its inputs");
+    const auto is_error = [](const Finding& finding) {
+      return finding.severity == Severity::error;
+    };
+    if (saved.columns.empty() && !document.value("passed", true) && !any(saved.findings, is_error))
+      reject_baseline("its run judged no GPU");
   } catch (const Json::parse_error& error) {
     reject_baseline(error.byte > text.size() ? "its JSON is cut short"
                                              : cat("it is not valid JSON, at byte ", error.byte));

@@ -28,17 +28,26 @@ struct SavedPackages {
   std::size_t not_loading = 0;
 };
 
+struct SavedFile {
+  std::string package;                           ///< Empty where it had none.
+  std::map<std::size_t, SavedOutcome> outcomes;  ///< By the index of the column.
+};
+
+struct SavedFinding : Finding {
+  std::optional<std::string> package;  ///< Unset where the release that saved it did not say.
+};
+
 struct SavedCheck {
   std::vector<SavedColumn> columns;
-  /// By path, and then by the index of the column.
-  std::map<std::string, std::map<std::size_t, SavedOutcome>> files;
+  std::map<std::string, SavedFile> files;                                 ///< By path.
   std::map<std::pair<std::string, std::size_t>, SavedPackages> packages;  ///< By name and column.
-  std::vector<Finding> findings;
+  std::vector<SavedFinding> findings;
   FindingSubjects finding_subjects;
   std::optional<std::map<std::string, std::uint64_t>> stored_bytes;  ///< By target.
 };
 
-/// Fails, and names the cause, for anything but a whole `check` document.
+/// Fails, and names the cause, for anything but a whole `check` document of a run that judged its
+/// inputs.
 SavedCheck read_saved_check(const std::string& path);
 
 }  // namespace cuprobe

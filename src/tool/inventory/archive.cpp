@@ -183,7 +183,10 @@ void add_damage(const std::string& name, const FileContents* layer, const Layout
     inventory.code.back().location.move_to(Location().member(name));
   } else if (layer == nullptr || !layer->listing) {
     inventory.errors.push_back(
-        {ErrorCode::damaged, "", cat("the image's layer ", name, " is missing or is no tar")});
+        {layer == nullptr ? ErrorCode::unreadable : ErrorCode::damaged, "",
+         cat("the image's layer ", name,
+             layer == nullptr ? " is missing, or is a foreign one that was not saved"
+                              : " is no tar")});
   } else if (stated != layout.stated_bytes.end() &&
              layer->size_bytes.value_or(stated->second) < stated->second) {
     // A layer needs no end marker, so only this shows a cut between two members.

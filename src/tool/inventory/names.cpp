@@ -116,7 +116,8 @@ std::optional<std::string> why_not_what_it_claims(std::string_view path, std::st
         contains(name, ".") ? ends_with_any(name, kLikelyBinaryEnds) : file_name(path) == name;
     if (!is_named || !may_be_binary || !is_text(head)) return std::nullopt;
     if (head.empty() && contains(name, ".")) return "the file is empty";
-    return what_text_is(head);
+    const auto what = what_text_is(head);
+    return what || path != "-" ? what : "it is only text";
   }
   // A layer's note that a file was deleted, and macOS's record of a file's attributes.
   if (starts_with(name, ".wh.") || starts_with(name, "._")) return std::nullopt;

@@ -37,13 +37,6 @@ void name_after(std::string_view file, Package& package) {
   if (dash != std::string_view::npos) package.version = file.substr(dash + 1);
 }
 
-std::string normal_name(std::string_view name) {
-  std::string normal = lower(name);
-  std::replace_if(
-      normal.begin(), normal.end(), [](char c) { return c == '_' || c == '.'; }, '-');
-  return normal;
-}
-
 /// `nvidia-cudnn-cu12 (==9.1.0.70) ; platform_system == "Linux" and extra == 'and-cuda'`
 Requirement parse_requirement(std::string text) {
   const auto is_noise = [](char c) { return contains(" \t()\"'", {&c, 1}); };
@@ -65,6 +58,13 @@ Requirement parse_requirement(std::string text) {
 }
 
 }  // namespace
+
+std::string normal_name(std::string_view name) {
+  std::string normal = lower(name);
+  std::replace_if(
+      normal.begin(), normal.end(), [](char c) { return c == '_' || c == '.'; }, '-');
+  return normal;
+}
 
 MajorMinor<Distribution> Distribution::release() const {
   std::string_view text = version;

@@ -14,9 +14,13 @@ struct Prefix {
   Location folder;
   std::string python;  ///< Empty where it has none of its own, or is not on this machine's disk.
   bool is_uvs = false;
+  std::string conda = "conda";  ///< Or the program that made it in its place.
   bool is_windows = false;
   bool sees_other_packages = false;
 };
+
+/// As PyPI compares names: "nvidia-nccl-cu12" for "nvidia_nccl_cu12".
+std::string normal_name(std::string_view name);
 
 /// One `Requires-Dist`.
 struct Requirement {
@@ -30,7 +34,7 @@ struct Requirement {
 /// A package, with what its metadata says.
 struct Distribution : Package {
   Location root;
-  std::string normal_name;  ///< As PyPI compares names: "nvidia-nccl-cu12" for "nvidia_nccl_cu12".
+  std::string normal_name;
   std::vector<Requirement> requirements;
   std::vector<Location> libraries;            ///< The shared ones that it lists.
   std::optional<CudaVersion> cuda;            ///< What PyTorch says that it was built for.

@@ -21,6 +21,17 @@ bool inherits(const std::string& prefix) {
   return lower(venv_setting(prefix, "include-system-site-packages")) == "true";
 }
 
+/// Of a folder such as "python3.10", by the version that a virtual environment was made for.
+bool is_for_other_python(std::string_view folder, const std::string& prefix) {
+  using Release = MajorMinor<Prefix>;
+  const std::string setting =
+      venv_setting(prefix, "version") + venv_setting(prefix, "version_info");
+  std::string_view version = setting;
+  const auto own = consume_version<Release>(version);
+  const auto other = consume(folder, "python") ? consume_version<Release>(folder) : std::nullopt;
+  return own && other && own != other;
+}
+
 /// Its own `site-packages` and `dist-packages`.
 Paths package_folders(const std::string& prefix) {
   Paths folders;
@@ -54,18 +65,20 @@ std::optional<std::string> folder_for_same_python(const std::string& prefix,
   return std::nullopt;
 }
 
-/// A `.pth` file lists folders, a line each. The finder that setuptools writes for an editable
-/// install has them in one line: MAPPING = {'name': '/folder'}.
+/// A `.pth` file lists folders, a line each, or adds them in a line of code. The finder that
+/// setuptools writes for an editable install has them in one line: MAPPING = {'name': '/folder'}.
 Paths paths_named_in(const std::string& file) {
   Paths paths;
   const std::string text = read_text_file(file).value_or("");
   for (const std::string_view line : split(text, '\n')) {
-    if (ends_with(file, ".pth")) {
-      if (!trim(line).empty()) paths.push_back(path_beside(file, with_slashes(trim(line))));
-    } else if (starts_with(line, "MAPPING")) {
-      for (const std::string_view quoted : split(line, '\'')) {
-        if (is_absolute(with_slashes(quoted))) paths.push_back(with_slashes(quoted));
+    if (starts_with(line, "MAPPING") || starts_with(line, "import ")) {
+      for (const char quote : {'\'', '"'}) {
+        for (const std::string_view quoted : split(line, quote)) {
+          if (is_absolute(with_slashes(quoted))) paths.push_back(with_slashes(quoted));
+        }
       }
+    } else if (ends_with(file, ".pth") && !trim(line).empty()) {
+      paths.push_back(path_beside(file, with_slashes(trim(line))));
     }
   }
   return paths;
@@ -77,6 +90,9 @@ Paths inherited_folders(const std::string& prefix) {
   if (!inherits(prefix) || home.empty()) return {};
   const std::string base = file_name(home) == "bin" ? folder_of(home) : home;
   Paths folders = package_folders(base);
+  remove_where(folders, [&](const std::string& folder) {
+    return is_for_other_python(file_name(folder_of(folder)), prefix);
+  });
   // Debian's Python keeps what pip installs apart from what apt does.
   const auto local = folder_for_same_python(prefix, base + "/local");
   if (local && ends_with(*local, "dist-packages")) folders.push_back(*local);
@@ -189,6 +205,10 @@ Prefix describe_prefix(const Location& folder) {
     prefix.python = path + (prefix.is_windows ? "Scripts/python.exe" : "bin/python");
   } else if (is_folder(path + "conda-meta")) {
     prefix.python = path + (prefix.is_windows ? "python.exe" : "bin/python");
+    const std::string history = read_text_file(path + "conda-meta/history").value_or("");
+    for (const char* program : {"mamba", "micromamba"}) {
+      if (contains(history, cat(program, " create"))) prefix.conda = program;
+    }
   } else if (const Paths sites = package_folders(path); sites.size() == 1) {
     const std::string python =
         prefix.is_windows ? path + "python.exe" : cat(path, "bin/", file_name(folder_of(sites[0])));
@@ -221,8 +241,14 @@ Paths environment_paths(const std::string& prefix) {
     }
     return paths;
   }
-  paths = inherited_folders(prefix);
-  paths.insert(paths.begin(), prefix);
+  paths = package_folders(prefix);
+  const std::size_t count = paths.size();
+  // An environment that was made again for a later Python keeps the earlier one's packages.
+  remove_where(paths, [&](const std::string& folder) {
+    return is_for_other_python(file_name(folder_of(folder)), prefix);
+  });
+  if (paths.size() == count || paths.empty()) paths = {prefix};
+  for (std::string& folder : inherited_folders(prefix)) paths.push_back(std::move(folder));
   return paths;
 }
 

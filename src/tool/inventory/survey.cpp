@@ -479,6 +479,11 @@ class Surveyor {
     for (const std::string& site : sites) {
       for (std::string& folder : added_folders(site)) folders.push_back(std::move(folder));
     }
+    for (const std::string& folder : survey_.prefixes.empty() || sites.empty()
+                                         ? std::vector<std::string>()
+                                         : folders_in("PYTHONPATH")) {
+      if (is_folder(folder)) folders.push_back(real_path(folder).value_or(folder));
+    }
     // What a package lists is known by its name, since links may lead to it from anywhere.
     std::set<std::pair<const Distribution*, std::string_view>> read;
     std::set<std::string_view> linked;

@@ -42,8 +42,10 @@ void write_remarks(JsonWriter& out, const Remarks& remarks) {
 }
 
 void write_findings(JsonWriter& out, const std::vector<DetailedFinding>& findings) {
-  out.objects("findings", findings,
-              [&](const DetailedFinding& finding) { write_fields(out, finding, finding.command); });
+  out.objects("findings", findings, [&](const DetailedFinding& finding) {
+    write_fields(out, finding, finding.command);
+    out("package", finding.package ? finding.package->name : "");
+  });
 }
 
 void write_listed_image(JsonWriter& out, const Container& container, const Image& image) {

@@ -74,10 +74,10 @@ std::optional<std::string> pip_command(const Prefix* prefix, const std::string& 
 
 std::optional<std::string> conda_command(const Prefix* prefix, const Words& arguments) {
   if (prefix == nullptr || prefix->python.empty()) return std::nullopt;
-  return command_line(
-      *prefix,
-      {"conda", "install", "-y", "-p", normal_path(prefix->folder.text()), "-c", "conda-forge"},
-      arguments);
+  return command_line(*prefix,
+                      {prefix->conda, "install", "-y", "-p", normal_path(prefix->folder.text()),
+                       "-c", "conda-forge"},
+                      arguments);
 }
 
 std::optional<std::string> both(const Prefix* prefix, const std::optional<std::string>& first,

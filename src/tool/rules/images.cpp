@@ -79,9 +79,8 @@ std::string name_of_gpu(const Column& column) {
 /// In OCI's words. Empty where it may be either.
 std::string_view processor_for(const Column& column, const Survey& survey) {
   if (survey.is_local) return kProcessor == "aarch64" ? "arm64" : "amd64";
-  const ArchitectureRow* row = find_architecture(column.platform.gpu);
   const bool is_arm =
-      (row != nullptr && row->tegra) || column.platform.gpu == kGb10 ||
+      is_jetson(column.platform.gpu) || column.platform.gpu == kGb10 ||
       any(kWithGrace, [&](std::string_view name) { return contains(name_of_gpu(column), name); });
   return is_arm ? "arm64" : "";
 }
@@ -94,6 +93,12 @@ bool is_geforce(const Column& column) {
   const std::string name = name_of_gpu(column);
   return contains(name, "GeForce") || starts_with(name, "GTX ") ||
          glob_matches("RTX [2-9]0[5-9]0*", name);
+}
+
+/// The list of devices in cuda-compat's note appears to include these, though its manual does not.
+bool is_workstation(const Column& column) {
+  constexpr std::string_view kMarks[] = {"Quadro RTX", "RTX A", "RTX PRO", "Ada"};
+  return any(kMarks, [&](std::string_view mark) { return contains(name_of_gpu(column), mark); });
 }
 
 /// The driver gives a data-centre GPU one of several brands, but never one of a desktop's.
@@ -118,6 +123,12 @@ std::vector<std::pair<std::string, std::string>> requirements_of(const Container
       continue;
     requirements.emplace_back(name, trim(clip(entry, {name.size() + 1, entry.size()})));
   }
+  // An image without that variable is held to its version of CUDA.
+  const std::string version = image.variable("CUDA_VERSION").value_or("");
+  std::string_view numbers = version;
+  const auto cuda = consume_version<CudaVersion>(numbers);
+  if (cuda && !image.variable("NVIDIA_REQUIRE_CUDA"))
+    requirements.emplace_back("CUDA_VERSION", cat("cuda>=", *cuda));
   return requirements;
 }
 
@@ -139,9 +150,9 @@ void check_requirement(const ContainerImage& image, const std::string& name,
   std::string_view first = clauses[0];
   const auto wanted = consume(first, "cuda>=") ? consume_version<CudaVersion>(first) : std::nullopt;
   faults.push_back(Fault{
-      {"image_needs_newer_driver", Severity::error,
+      {"image_needs_newer_driver", name == "CUDA_VERSION" ? Severity::warning : Severity::error,
        cat("The container runtime will not start ", name_of_image(image), " on ",
-           first_few(refusing), '.'),
+           first_few(refusing), ", unless it is in CDI mode."),
        cat(name, '=', clauses[0],
            clauses.size() > 1 ? cat(" or ", count_of(clauses.size() - 1, "other clause")) : ""),
        cat(wanted ? cat("Update the driver to ", driver_name(*wanted), " or later")
@@ -169,7 +180,7 @@ void check_compat(const ContainerImage& image, const Survey& survey, const Colum
     const CompatLibrary* chosen = compat_for(image.top, column, survey);
     if (chosen == nullptr) continue;
     library = chosen;
-    if (can_use_compat(column)) insert_sorted(helped, column.label);
+    if (can_use_compat(column) || is_workstation(column)) insert_sorted(helped, column.label);
     if (is_geforce(column)) insert_sorted(refused, column.label);
   }
   if (!helped.empty()) {
@@ -189,6 +200,21 @@ void check_compat(const ContainerImage& image, const Survey& survey, const Colum
                             cat("Update the driver to ", driver_name(library->version),
                                 " or later, or add `RUN rm -r /usr/local/cuda/compat`.")}});
   }
+}
+
+/// On the image's own library path it is used even where the host's driver is the newer one.
+void check_forced_compat(const CompatLibrary& library, const Columns& columns, Faults& faults) {
+  Words newer;
+  for (const Column& column : columns) {
+    if (column.platform.driver > library.version)
+      insert_sorted(newer, driver_name(*column.platform.driver));
+  }
+  if (!library.is_always_used || newer.empty()) return;
+  faults.push_back(Fault{
+      {"image_uses_compat", Severity::warning,
+       cat("The image's own libcuda, for CUDA ", library.version,
+           ", is likely to give error 803 with a driver for ", first_few(newer), '.'),
+       library.file->location.text(), "Take its folder out of the image's LD_LIBRARY_PATH."}});
 }
 
 void check_processors(const Survey& survey, const Columns& columns, Faults& faults) {
@@ -256,7 +282,8 @@ Platform platform_for(const Location& file, const Column& column, const Survey& 
   Platform platform = column.platform;
   const CompatLibrary* library = compat_for(file, column, survey);
   const bool knows_gpu = platform.observed || platform.driver >= earliest_driver_for(platform.gpu);
-  if (library != nullptr && knows_gpu && can_use_compat(column)) platform.driver = library->version;
+  if (library != nullptr && knows_gpu && (can_use_compat(column) || is_workstation(column)))
+    platform.driver = library->version;
   return platform;
 }
 
@@ -266,6 +293,8 @@ void check_images(const Survey& survey, const Columns& columns, Faults& faults) 
       check_requirement(image, name, value, survey, columns, faults);
     check_compat(image, survey, columns, faults);
   }
+  for (const CompatLibrary& library : survey.compat_libraries)
+    check_forced_compat(library, columns, faults);
   check_processors(survey, columns, faults);
 }
 

@@ -3,6 +3,7 @@
 #include "core/seam.hpp"
 // The sources.
 #include "tool/baseline/compare.cpp"
+#include "tool/baseline/matching.cpp"
 #include "tool/baseline/saved_check.cpp"
 #include "tool/capi/calls.cpp"
 #include "tool/present/check.cpp"

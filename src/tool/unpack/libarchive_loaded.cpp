@@ -11,6 +11,9 @@ Libarchive bind_libarchive() {
   Libarchive calls;
   const SharedLibrary library = SharedLibrary::open(kName);
   if (library.handle == nullptr) {
+    // That says nothing of whether it is installed, and must not make archives pass for data.
+    if (contains(library.error, "failed to map") || contains(library.error, "allocate memory"))
+      throw std::bad_alloc();
     calls.failure = cat(kName, " is not installed or cannot be loaded (", library.error, ')');
     return calls;
   }

@@ -110,7 +110,11 @@ class MemberReader {
  public:
   MemberReader(Source& zip, const ZipMember& member)
       : member_(member), stored_(stream_of(zip, stored_range(zip, member))) {
-    if (is_rare_method(member)) {
+    if (is_rare_method(member) && member.size_bytes > 0) {
+      if (!includes(kRareMethods, member.method)) {
+        fail(ErrorCode::over_limit, cat("it is compressed by zip's method ", member.method,
+                                        ", which cuprobe cannot undo"));
+      }
       if (const auto why = why_not_unpacked(Packing::zip)) {
         fail(ErrorCode::unavailable, cat("it is not deflated, and ", *why));
       }
@@ -133,7 +137,9 @@ class MemberReader {
   }
 
  private:
-  /// Such as bzip2 or LZMA, which libarchive undoes.
+  /// bzip2, LZMA, zstd, xz and PPMd, which libarchive undoes.
+  static constexpr int kRareMethods[] = {12, 14, 93, 95, 98};
+
   static bool is_rare_method(const ZipMember& member) {
     return member.method != kStored && member.method != kDeflated;
   }
@@ -147,7 +153,7 @@ class MemberReader {
   std::size_t expand(char* buffer, std::size_t size) {
     if (inflater_) return inflater_->read(buffer, size);
     if (unpacker_) return unpacker_->read(buffer, size);
-    return stored_.read(buffer, size);
+    return is_rare_method(member_) ? 0 : stored_.read(buffer, size);
   }
 
   const ZipMember& member_;
