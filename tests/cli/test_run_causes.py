@@ -4,7 +4,7 @@ import shutil
 import sys
 
 import pytest
-from harness import cuprobe, must, write
+from harness import cuprobe, document, must, write
 from watching import SHARED, build, driver, needs_cc, steps, using, watch, with_driver
 
 pytestmark = needs_cc
@@ -70,7 +70,9 @@ def test_a_hidden_dependency_gets_the_fix_of_check(tmp_path):
     code = f"import ctypes\ntry: ctypes.CDLL('{plugin}')\nexcept OSError: exit('no such operator')"
     (finding,) = watch(sys.executable, "-c", code, exit=1)["findings"]
     assert finding["cause"] == "fast 1.0 needs libcublas.so.11, which was not found."
-    assert finding["command"] == f"{tmp_path}/bin/python -m pip install nvidia-cublas-cu11"
+    (checked,) = document("check", tmp_path, "--gpu=H100", exit=None)["findings"]
+    assert (finding["fix"], finding["command"]) == (checked["fix"], checked["command"])
+    assert "pip install nvidia-cublas-cu11" in finding["command"]
 
 
 def test_a_plug_in_for_another_cuda_than_the_process_has():

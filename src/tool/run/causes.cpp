@@ -129,9 +129,7 @@ DetailedFinding describe(const FailedOpen& failed, const WatchedProcess& process
   if (const auto folder = folder_with(failed.culprit, process, survey)) {
     auto found = finding("library_out_of_reach", needs + "is installed where it does not look",
                          cat("Put ", *folder, " on LD_LIBRARY_PATH."));
-    if (printable(*folder) == *folder && folder->find_first_of(":;$") == std::string::npos)
-      found.command = cat("export LD_LIBRARY_PATH=", shell_word(*folder),
-                          "${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}");
+    found.command = library_path_command({*folder});
     return found;
   }
   return finding("library_missing", needs + "was not found",
