@@ -1,5 +1,5 @@
 project('cuprobe', 'cpp',
-  version: '1.0.0',
+  version: '1.1.0',
   meson_version: '>=1.0.0',
   default_options: [
     'cpp_std=c++17',
@@ -21,8 +21,9 @@ survey_option = get_option('survey')
 cli_option = get_option('cli').disable_auto_if(not is_top).require(survey_option.allowed(),
   error_message: 'the command needs the survey library')
 tests_option = get_option('tests').disable_auto_if(not is_top)
-if is_wheel and not (cli_option.allowed() and host_machine.system() == 'linux')
-  error('The wheel is for Linux only, and needs the command.')
+has_python_module = is_top and cli_option.allowed() and host_machine.system() in ['linux', 'windows']
+if is_wheel and not has_python_module
+  error('The wheel is for Linux and Windows only, and needs the command.')
 endif
 
 # A subproject is static unless it is asked to be shared. The wheel has a library of its own.
@@ -44,7 +45,7 @@ if cli_option.allowed()
   subdir('src/packaging/standalone')
   subdir('src/tool/cli')
 endif
-if cli_option.allowed() and is_top and host_machine.system() == 'linux'
+if has_python_module
   subdir('src/tool/python')
 endif
 if is_top and not is_wheel

@@ -32,7 +32,7 @@ ON_THE_PUBLIC_API = {
     "tool/capi": ("core/capi/call.hpp",),
     "tool/console": ("core/os/windows.hpp",),
     "tool/cli": ("tool/console/",),
-    "tool/python": ("tool/cli/command_line.hpp",),
+    "tool/python": ("tool/cli/command_line.hpp", "tool/console/"),
     "tool/watch": (),
 }
 

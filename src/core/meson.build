@@ -32,7 +32,7 @@ hot = ['cpp_std=c++17', 'cpp_eh=default', 'unity=off']
 cold = hot + (get_option('optimization') in ['2', '3'] ? ['optimization=s'] : [])
 
 # One set of objects serves the static library and the shared one.
-if library_kind == 'static'
+if library_kind == 'static' or (is_wheel and is_windows)
   compile_args += '-DCUPROBE_STATIC'
 elif is_windows
   compile_args += '-DCUPROBE_BUILDING_DLL'

@@ -1,7 +1,7 @@
 """Gathers the notices of the libraries within the wheel, from the copies that were built in.
 
 Usage: notices.py OUTPUT NAME=FILE...
-FILE is any file of that library: in a wrap's folder, a conda environment, or a Debian package.
+FILE is any file of that library: in its source folder, a conda environment, or a Debian package.
 """
 
 import json
@@ -13,11 +13,12 @@ from pathlib import Path
 NOT_FOUND = "No notice was found on the machine that built this wheel."
 
 
-def from_wrap(file: Path) -> list[Path]:
+def from_source(file: Path) -> list[Path]:
+    """A wrap, or a source package of Debian's."""
     for folder in file.parents:
-        if folder.parent.name == "subprojects":
-            found = [*folder.glob("LICEN[CS]E*"), *file.parent.rglob("*[Ll][Ii][Cc][Ee][Nn]*")]
-            return sorted(set(found))
+        if folder.parent.name == "subprojects" or (folder / "debian/copyright").exists():
+            found = [*folder.glob("LICEN[CS]E*"), *file.parent.glob("LICEN[CS]E*")]
+            return sorted(set(found)) or [folder / "COPYING"]
     return []
 
 
@@ -41,7 +42,7 @@ def from_debian(file: Path) -> list[Path]:
 
 
 def notice_of(name: str, file: Path) -> str:
-    files = from_wrap(file) or from_conda(file) or from_debian(file)
+    files = from_source(file) or from_conda(file) or from_debian(file)
     texts = [each.read_text("utf-8", errors="replace") for each in files if each.is_file()]
     if not texts:
         print(f"warning: no notice for {name}; do not pass this wheel on", file=sys.stderr)

@@ -302,11 +302,6 @@ Diagnosis diagnose_from(const Facts& facts) {
 
 Diagnosis diagnose(const DoctorOptions& options, const ProbeOptions& probe_options) {
   Diagnosis diagnosis = diagnose_from(gather_facts(options, probe_options));
-  if (!kIsLinux) {
-    diagnosis.errors.push_back({ErrorCode::unavailable, "",
-                                "only the driver's answers were checked: the checks of the kernel "
-                                "module, the devices and the library search need Linux"});
-  }
   if (options.hide_uuids) hide_uuids(diagnosis);
   return diagnosis;
 }

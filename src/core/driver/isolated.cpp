@@ -117,8 +117,8 @@ ContextTrial context_in(const IsolatedDriver& child, const Api& api, int index,
                         const ProbeOptions& options) {
   ContextTrial unanswered;
   unanswered.index = index;
-  if (!kChildIsAProcess) {
-    unanswered.reason = "trying a context needs a child process, which only Linux has";
+  if (!child_is_a_process()) {
+    unanswered.reason = "trying a context needs Linux, or cuprobe-helper.exe on Windows";
   } else if (child.loss()) {
     unanswered.reason = "it was not tried, because the driver had stopped answering";
   } else {

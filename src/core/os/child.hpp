@@ -12,7 +12,6 @@
 #include <utility>
 #include <vector>
 
-#include "core/base/paths.hpp"
 #include "core/nvidia/api.hpp"
 
 namespace cuprobe {
@@ -85,10 +84,8 @@ inline int invoke(Message& message, const char* payload) {
 
 // A place for the driver where its hang or crash cannot take the host along.
 
-struct Message;
-
-/// Elsewhere the child is a thread, so whatever it does to the driver it does to the host.
-inline constexpr bool kChildIsAProcess = kIsLinux;
+/// Otherwise the child is a thread, so whatever it does to the driver it does to the host.
+bool child_is_a_process();
 
 /// A change to the child's environment. A null value removes the variable.
 struct Setting {

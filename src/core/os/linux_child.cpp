@@ -258,6 +258,8 @@ class Helper final : public Child {
 
 }  // namespace
 
+bool child_is_a_process() { return true; }
+
 std::unique_ptr<Child> start_child(const std::vector<Setting>& settings, milliseconds timeout) {
 #ifndef CUPROBE_TWO_FILES  // One compiler line cannot build a second program.
   auto spawned = std::make_unique<Helper>(spawn_helper, settings, timeout);

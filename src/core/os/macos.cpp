@@ -71,6 +71,13 @@ bool is_privileged() { return ::issetugid() != 0; }
 // Only the system's search needs it, and there is no driver to search for.
 std::optional<std::string> SharedLibrary::path() const { return std::nullopt; }
 
+bool child_is_a_process() { return false; }
+
+std::unique_ptr<Child> start_child(const std::vector<Setting>& settings,
+                                   std::chrono::milliseconds timeout) {
+  return start_thread_child(settings, timeout);
+}
+
 bool start_detached(std::function<void()> work) {
   try {
     std::thread(std::move(work)).detach();

@@ -4,6 +4,7 @@
 #include "core/os/process.cpp"
 #include "core/os/thread_child.cpp"
 #include "core/os/windows.cpp"
+#include "core/os/windows_child.cpp"
 #include "core/os/windows_process.cpp"
 #elif defined(__APPLE__)
 #include "core/os/macos.cpp"

@@ -3,7 +3,6 @@
 #include <condition_variable>
 #include <mutex>
 
-#include "core/os/child.hpp"
 #include "core/os/process.hpp"
 
 namespace cuprobe {
@@ -61,7 +60,7 @@ class ThreadChild final : public Child {
   ThreadChild(const std::vector<Setting>& settings, std::chrono::milliseconds timeout)
       : time_left_(timeout) {
     if (!settings.empty()) {
-      refusal_ = "a child with an environment of its own needs Linux";
+      refusal_ = "a thread has no environment of its own";
     } else if (!start_detached([box = box_] { serve(*box); })) {
       refusal_ = "no thread could be started";
     }
@@ -100,8 +99,8 @@ class ThreadChild final : public Child {
 
 }  // namespace
 
-std::unique_ptr<Child> start_child(const std::vector<Setting>& settings,
-                                   std::chrono::milliseconds timeout) {
+std::unique_ptr<Child> start_thread_child(const std::vector<Setting>& settings,
+                                          std::chrono::milliseconds timeout) {
   return std::make_unique<ThreadChild>(settings, timeout);
 }
 

@@ -3,9 +3,14 @@
 
 #include <functional>
 
+#include "core/os/child.hpp"
+
 namespace cuprobe {
 
 /// Runs `work` on a thread that nobody waits for, so it may hang for good. False where none starts.
 bool start_detached(std::function<void()> work);
+
+std::unique_ptr<Child> start_thread_child(const std::vector<Setting>& settings,
+                                          std::chrono::milliseconds timeout);
 
 }  // namespace cuprobe

@@ -1,7 +1,7 @@
 #pragma once
 
-// <windows.h>, and the conversions between its conventions and ours. It is all inline because the
-// command uses it too.
+// <windows.h>, and the conversions between its conventions and ours. What the command and the
+// helper use of it is inline.
 
 #ifndef NOMINMAX
 #define NOMINMAX
@@ -64,10 +64,22 @@ class NoErrorDialogs {
   DWORD before_ = 0;
 };
 
+/// Never from the working folder or from PATH, where someone else may have left a DLL.
+inline HMODULE load_dll(const std::wstring& name) {
+  const NoErrorDialogs quiet;
+  const DWORD places = name.find(L'\\') == std::wstring::npos
+                           ? LOAD_LIBRARY_SEARCH_DEFAULT_DIRS
+                           : LOAD_LIBRARY_SEARCH_DLL_LOAD_DIR | LOAD_LIBRARY_SEARCH_SYSTEM32;
+  return ::LoadLibraryExW(name.c_str(), nullptr, places);
+}
+std::string why_not_loaded(DWORD error);
+
 // Between our paths and those that Windows takes and gives.
 
 /// Absolute, with `\`, and behind `\\?\` where it would be too long without.
 std::wstring native_path(const std::string& path);
+/// The same, but a bare name stays one.
+std::wstring native_name(const std::string& name);
 /// With `/`, and without `\\?\`.
 std::string portable_path(std::wstring_view path);
 

@@ -1,10 +1,11 @@
+#include <array>
+
 #include "core/base/paths.hpp"
 #include "core/base/text.hpp"
 #include "core/os/files.hpp"
 #include "core/os/process.hpp"
 #include "core/os/thread_child.hpp"
 #include "core/os/windows.hpp"
-// gives an error in place of a fault.
 
 // This needs <windows.h> first.
 #include <psapi.h>
@@ -19,6 +20,7 @@ class MemorySource final : public MappedSource {
   using MappedSource::MappedSource;
 
  private:
+  /// Unlike a plain copy, this gives an error in place of a fault.
   void read_memory(std::uint64_t address, char* out, std::size_t size) override {
     // NOLINTNEXTLINE(performance-no-int-to-ptr): addresses travel as numbers.
     const auto* from = reinterpret_cast<const void*>(address);
@@ -139,20 +141,7 @@ std::optional<std::string> environment_variable(const char* name) {
 // Windows has nothing like setuid: no program has more rights than the user who starts it.
 bool is_privileged() { return false; }
 
-}  // namespace cuprobe
-
-// This needs <windows.h> first.
-
-#include <array>
-
-namespace cuprobe {
 namespace {
-
-bool is_bare(const std::string& name) { return !contains(with_slashes(name), "/"); }
-
-std::wstring native_name(const std::string& name) {
-  return is_bare(name) ? to_wide(name) : native_path(name);
-}
 
 /// For a path such as `\Device\HarddiskVolume3\a.dll`.
 std::wstring with_drive_letter(const std::wstring& path) {
@@ -165,7 +154,13 @@ std::wstring with_drive_letter(const std::wstring& path) {
   return LR"(\\?\GLOBALROOT)" + path;
 }
 
-/// Windows's own sentences have holes for names that it does not give.
+}  // namespace
+
+std::wstring native_name(const std::string& name) {
+  return contains(with_slashes(name), "/") ? native_path(name) : to_wide(name);
+}
+
+// Windows's own sentences have holes for names that it does not give.
 std::string why_not_loaded(DWORD error) {
   switch (error) {
     case ERROR_MOD_NOT_FOUND: return "it, or a DLL that it needs, was not found";
@@ -177,16 +172,8 @@ std::string why_not_loaded(DWORD error) {
   }
 }
 
-}  // namespace
-
-// Never from the working folder or from PATH, where someone else may have left a DLL.
 SharedLibrary SharedLibrary::open(const std::string& name) {
-  const DWORD places = is_bare(name)
-                           ? LOAD_LIBRARY_SEARCH_DEFAULT_DIRS
-                           : LOAD_LIBRARY_SEARCH_DLL_LOAD_DIR | LOAD_LIBRARY_SEARCH_SYSTEM32;
-  const NoErrorDialogs quiet;
-  const std::wstring native = native_name(name);
-  if (HMODULE module = ::LoadLibraryExW(native.c_str(), nullptr, places)) return {module, ""};
+  if (HMODULE module = load_dll(native_name(name))) return {module, ""};
   const DWORD error = ::GetLastError();
   return {nullptr, cat(name, ": ", why_not_loaded(error))};
 }

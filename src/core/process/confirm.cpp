@@ -69,8 +69,8 @@ std::string describe_loss(const Loss& loss) {
 Trial try_loading(const Binary& binary, const std::vector<const Container*>& containers,
                   int device_index, Jit jit, const ProbeOptions& options) {
   if (containers.empty()) return {};
-  if (!kChildIsAProcess) {
-    fail(ErrorCode::unavailable, "asking the driver needs a child process, which only Linux has");
+  if (!child_is_a_process()) {
+    fail(ErrorCode::unavailable, "asking the driver needs Linux, or cuprobe-helper.exe on Windows");
   }
   const auto extra = kTimePerLoad * static_cast<std::int64_t>(containers.size());
   const auto base = std::min<std::chrono::milliseconds>(options.timeout, kLongestTimeout);

@@ -41,6 +41,7 @@ Paths package_folders(const std::string& prefix) {
     }
   };
   add(prefix + "/Lib");
+  if (kIsWindows) add(prefix);  // pip install --user
   for (const char* lib : {"/lib/", "/lib64/"}) {
     if (link_target(normal_path(prefix + lib))) continue;
     for (const std::string& name : list_folder(prefix + lib)) {

@@ -19,8 +19,9 @@ def _main() -> int:
     # Python handles the first and ignores the others. The command expects the defaults.
     if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
         signal.signal(signal.SIGINT, signal.SIG_DFL)
-    signal.signal(signal.SIGPIPE, signal.SIG_DFL)
-    signal.signal(signal.SIGXFSZ, signal.SIG_DFL)
+    if sys.platform != "win32":
+        signal.signal(signal.SIGPIPE, signal.SIG_DFL)
+        signal.signal(signal.SIGXFSZ, signal.SIG_DFL)
 
     arguments = ["cuprobe", *sys.argv[1:]]
     main = _native.library().cuprobe_main

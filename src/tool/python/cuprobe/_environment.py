@@ -10,10 +10,10 @@ def environment() -> list[str]:
     if sys.prefix != sys.base_prefix or os.path.isdir(os.path.join(sys.prefix, "conda-meta")):
         folders = [sys.prefix]
     else:
-        folders = site.getsitepackages()
+        folders = [each for each in site.getsitepackages() if each != sys.prefix]
     if site.ENABLE_USER_SITE:
         folders.append(site.getusersitepackages())
 
     # lib64 is often a link to lib.
     found = dict.fromkeys(os.path.realpath(each) for each in folders if os.path.isdir(each))
-    return list(found) or folders[:1]
+    return [each.replace(os.sep, "/") for each in list(found) or folders[:1]]

@@ -24,9 +24,10 @@ def decode(text: bytes) -> str:
 
 @functools.cache
 def library() -> ctypes.CDLL:
+    name = "libcuprobe-*.dll" if sys.platform == "win32" else "libcuprobe-*.so"
     # It is beside this package, unless the system keeps lib and lib64 apart.
     for folder in [str(Path(__file__).parents[1]), *sys.path]:
-        for file in Path(folder, ".cuprobe.mesonpy.libs").glob("libcuprobe-*.so"):
+        for file in Path(folder, ".cuprobe.mesonpy.libs").glob(name):
             loaded = ctypes.CDLL(str(file))
             loaded.cuprobe_last_error.restype = ctypes.c_char_p
             return loaded
