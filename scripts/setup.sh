@@ -17,7 +17,6 @@ build_needs=(
   "meson has meson"
   "ninja-build has ninja"
   "pkg-config has pkg-config"
-  "libspdlog-dev has_header spdlog/logger.h"
   "nlohmann-json3-dev has_header nlohmann/json.hpp"
   "libcli11-dev has_header CLI/CLI.hpp"
   "libzstd-dev has_header zstd.h"
@@ -28,6 +27,7 @@ build_needs=(
 )
 test_needs=(
   "doctest-dev has_header doctest/doctest.h"
+  "libspdlog-dev has_header spdlog/logger.h"
   "python3-pytest has_test_python"
   "python3-jsonschema has_test_python"
   "zstd has zstd"

@@ -231,9 +231,7 @@ def test_beside_the_hosts_own_libraries(project, prefix):
 
 def test_the_static_library_defines_no_name_of_theirs(prefix):
     lines = must("nm", "-C", "--defined-only", "--extern-only", *prefix.glob("lib/libcuprobe*.a"))
-    ours = lines.replace("cuprobe_spdlog::", "").replace("cuprobe_fmt::", "")
-    ours = ours.replace("cuprobe_nlohmann::", "")
-    assert not any(name in ours for name in ["spdlog::", "fmt::", "nlohmann::"])
+    assert "nlohmann::" not in lines.replace("cuprobe_nlohmann::", "")
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,6 @@ from harness import must, write
 
 # For each wrap: the dependency, where its archive keeps the headers, and which those are.
 WRAPS = {
-    "spdlog": ("spdlog", "include", "spdlog"),
     "nlohmann_json": ("nlohmann_json", "include", "nlohmann"),
     "cli11": ("CLI11", "include", "CLI"),
     "doctest": ("doctest", ".", "doctest"),
@@ -20,12 +19,11 @@ WRAPS = {
 }
 # A source file that includes each.
 USERS = {
-    "spdlog": "support/log.cpp",
-    "nlohmann_json": "helpers-unity0.cpp",
+    "nlohmann_json": "core/unity/reports.cpp",
     "cli11": "cli/command_line.cpp",
     "doctest": "helpers-unity0.cpp",
-    "zstd": "binary/decompress.cpp",
-    "lz4": "binary/decompress.cpp",
+    "zstd": "core/unity/readers.cpp",
+    "lz4": "core/unity/readers.cpp",
 }
 
 
@@ -63,7 +61,7 @@ def test_every_dependency_falls_back_to_its_wrap(repository, tmp_path):
     assert {wrap.stem for wrap in (source / "subprojects").glob("*.wrap")} == set(WRAPS)
     folders = {name: stand_in(source / "subprojects", name, tmp_path / name) for name in WRAPS}
     forced = ",".join(dependency for dependency, _, _ in WRAPS.values())
-    must("meson", "setup", build, source, f"--force-fallback-for={forced}", "-Db_pch=false")
+    must("meson", "setup", build, source, f"--force-fallback-for={forced}")
 
     for name, user in USERS.items():
         assert f"subprojects/{folders[name]}/" in included_by(build, user)
@@ -77,24 +75,22 @@ def test_every_dependency_falls_back_to_its_wrap(repository, tmp_path):
 
 
 def test_cmake_takes_nothing_from_outside_a_compilers_sysroot(repository, tmp_path):
-    """This sysroot lacks spdlog and LZ4, and the archives in the package cache serve offline."""
+    """This sysroot lacks nlohmann_json and LZ4, and the package cache serves offline."""
     sysroot, build = tmp_path / "sysroot", tmp_path / "build"
     (sysroot / "usr/include").mkdir(parents=True)
     headers = [
-        each for each in Path("/usr/include").iterdir() if each.stem not in ("spdlog", "lz4")
+        each for each in Path("/usr/include").iterdir() if each.stem not in ("nlohmann", "lz4")
     ]
     for path in [*headers, *Path("/").glob("lib*"), *Path("/usr").glob("lib*")]:
         (sysroot / path.relative_to("/")).symlink_to(path)
     compiler = write(tmp_path / "bin/c++", f'#!/bin/sh\nexec g++ --sysroot={sysroot} "$@"\n')
     compiler.chmod(0o755)
     source = shutil.copytree(repository, tmp_path / "source")
-    for name in ["spdlog", "lz4"]:
+    for name in ["nlohmann_json", "lz4"]:
         stand_in(source / "subprojects", name, tmp_path / name)
 
     options = [f"-DCMAKE_CXX_COMPILER={compiler}", "-DCMAKE_EXPORT_COMPILE_COMMANDS=ON"]
-    # The stand-in is Debian's spdlog, which has no fmt of its own.
-    options += ["-DCMAKE_CXX_FLAGS=-DSPDLOG_FMT_EXTERNAL", "-DCMAKE_DISABLE_PRECOMPILE_HEADERS=ON"]
     must("cmake", "-S", source / "cmake", "-B", build, *options)
-    assert "cuprobe_spdlog-src/include/spdlog/logger.h" in included_by(build, USERS["spdlog"])
+    assert "cuprobe_nlohmann_json-src/include/" in included_by(build, USERS["nlohmann_json"])
     assert "cuprobe_lz4-src/lib/lz4.h" in included_by(build, USERS["lz4"])
     assert f"CUPROBE_zstd_INCLUDE:PATH={sysroot}/" in (build / "CMakeCache.txt").read_text()
