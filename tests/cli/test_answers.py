@@ -28,7 +28,7 @@ def test_a_sound_environment_takes_two_lines(sound, tmp_path):
     assert first == "Passed: framework 2 and the other device code run on the H100."
     assert "limited" in "".join(lines("check", sound, "--gpu", "H100", "--verbose"))
     first = lines("doctor", sound, env=fake_driver(tmp_path), exit=0)[0]
-    assert first.startswith("CUDA is usable, and framework 2")
+    assert first.startswith("CUDA is usable: framework 2")
 
 
 def test_an_old_driver_is_told_once_for_what_the_others_stand_on(sound):

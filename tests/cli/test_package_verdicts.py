@@ -313,11 +313,11 @@ def test_lto_ir_for_nvjitlink_makes_no_file_partial(tmp_path):
     assert document("check", path, "--gpu", "H100")["results"][0]["verdict"] == "native"
 
 
-def test_lone_cubins_share_a_row(tmp_path):
+def test_lone_cubins_share_a_line(tmp_path):
     for number in range(100):
         write(tmp_path / f"{number}.cubin", HOPPER_CUBIN)
     lines = cuprobe("check", tmp_path, "--gpu", "A100", exit=1).stdout.splitlines()
-    assert len(lines) < 15 and "and 99 other files" in lines[0]
+    assert len(lines) < 15 and "and 98 more on A100" in lines[0]
 
 
 def test_markdown_keeps_a_name_from_becoming_markup(tmp_path):

@@ -47,36 +47,6 @@ RankedRow row_of(const std::string& name, const CheckedFile& file) {
   return row;
 }
 
-std::string ending_of(const std::string& path) {
-  const std::size_t dot = path.find_last_of("./!");
-  return dot != std::string::npos && path[dot] == '.' ? path.substr(dot) : "";
-}
-
-/// Kernels that lie in files of their own come by the thousand, so those that end alike share a
-/// row.
-void add_lone_files(const ListedFiles& files, bool verbose, std::vector<RankedRow>& rows) {
-  std::vector<std::vector<const CheckedFile*>> groups;
-  std::map<std::string, std::size_t> group_of;
-  for (const CheckedFile* file : files.all()) {
-    if (file->package) continue;
-    std::string key = ending_of(file->path);
-    if (verbose || (key != ".cubin" && key != ".ptx" && key != ".fatbin")) key = file->path;
-    for (const Cell& cell : row_of("", *file).cells) key += ' ' + cell.text;
-    const auto [group, is_new] = group_of.emplace(key, groups.size());
-    if (is_new) groups.emplace_back();
-    groups[group->second].push_back(file);
-  }
-  for (const auto& group : groups) {
-    if (group.size() > kFewFiles) {
-      const std::string name =
-          counted(group.size(), printable(ending_of(group[0]->path)) + " file");
-      rows.push_back(row_of(name, *group[0]));
-      continue;
-    }
-    for (const CheckedFile* file : group) rows.push_back(row_of(files.name_of(*file), *file));
-  }
-}
-
 /// Two builds of one release, as for two Pythons, are told apart by where they lie.
 std::string title_of(const Package& package, const CheckReport& report) {
   const auto is_twin = [&](const CheckedPackage& other) {
@@ -105,29 +75,6 @@ void add_packages(const CheckReport& report, const ListedFiles& files, bool verb
       const CheckedFile& file = report.files[index];
       rows.push_back({row.concern, row_of("  " + files.name_of(file), file).cells});
     }
-  }
-}
-
-const char* said_of_the_rest(Concern concern) {
-  switch (concern) {
-    case Concern::rejected: return " more not passing";
-    case Concern::undecided: return " more unknown";
-    case Concern::jit: return " more with a JIT";
-    default: return " more that pass";
-  }
-}
-
-void cut_to_fit(std::vector<RankedRow>& rows) {
-  if (rows.size() <= kMaxRows + 1) return;
-  std::vector<std::pair<std::string, std::size_t>> rest;
-  for (std::size_t i = kMaxRows; i < rows.size(); ++i) {
-    const std::string words = said_of_the_rest(rows[i].concern);
-    if (rest.empty() || rest.back().first != words) rest.emplace_back(words, 0);
-    ++rest.back().second;
-  }
-  rows.resize(kMaxRows);
-  for (const auto& [words, count] : rest) {
-    rows.push_back({Concern::native, {'(' + std::to_string(count) + words + "; see --verbose)"}});
   }
 }
 
@@ -171,8 +118,7 @@ Cell result_on(std::size_t column, const CheckReport& report, const ListedFiles&
   };
   for (const CheckedPackage& package : report.packages) {
     const PackageOutcome& outcome = package.outcomes[column];
-    if (outcome.concern == Concern::jit && package.is_nvidias && !report.packages[0].is_nvidias)
-      continue;
+    if (outcome.concern == Concern::jit && came_along(package, report)) continue;
     add(outcome.concern, outcome.cause, printable(package.package.name));
   }
   for (const CheckedFile* file : files.all())
@@ -260,14 +206,21 @@ std::vector<Row> verdict_table(const CheckReport& report, const ListedFiles& fil
   if (report.columns.empty()) return {};
   std::vector<RankedRow> rows;
   add_packages(report, files, verbose, rows);
-  add_lone_files(files, verbose, rows);
+  for (const CheckedFile* file : files.all()) {
+    if (!file->package) rows.push_back(row_of(files.name_of(*file), *file));
+  }
   if (rows.empty()) return {};
   // A few files stay in the order in which they were named.
   if (!report.packages.empty() || rows.size() > kFewFiles) {
     std::stable_sort(rows.begin(), rows.end(),
                      [](const RankedRow& a, const RankedRow& b) { return a.concern > b.concern; });
   }
-  if (!verbose) cut_to_fit(rows);
+  if (!verbose && rows.size() > kMaxRows) {
+    const std::string rest =
+        '(' + std::to_string(rows.size() - kMaxRows) + " more, none of them worse)";
+    rows.resize(kMaxRows);
+    rows.push_back({Concern::native, {rest}});
+  }
 
   std::vector<Row> table{{{}}, {{"driver"}}};
   Row oldest{{"oldest driver"}};

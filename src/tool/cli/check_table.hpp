@@ -30,6 +30,13 @@ std::vector<Row> verdict_table(const CheckReport& report, const ListedFiles& fil
 /// A row for each set of GPUs and drivers that fare alike. Empty where all do.
 std::vector<Row> fleet_table(const CheckReport& report, const ListedFiles& files);
 
+/// NVIDIA's libraries are installed with a framework, and nobody but NVIDIA can rebuild them.
+inline bool came_along(const CheckedPackage& package, const CheckReport& report) {
+  return package.is_nvidias &&
+         std::any_of(report.packages.begin(), report.packages.end(),
+                     [](const CheckedPackage& each) { return !each.is_nvidias; });
+}
+
 /// Whether a finding says that it will not work, whatever its code does.
 bool has_error(const CheckedPackage& package, const CheckReport& report);
 

@@ -1,7 +1,7 @@
-#include "tool/cli/check_text.hpp"
-
-#include <algorithm>
+// A CheckView as text, and as Markdown.
 #include <cctype>
+
+#include "tool/cli/check_view.hpp"
 
 namespace cuprobe::cli {
 namespace {
@@ -25,11 +25,8 @@ Cell label_of(const Detail& detail) {
   return {detail.concern == Concern::specialised ? "note: " : ""};
 }
 
-}  // namespace
-
-void say_detail(const Detail& detail, const std::optional<std::string>& start) {
-  const Cell label = label_of(detail);
-  say(start.value_or(paint(label.text, label.colour)) + detail.text +
+void say_detail(const Detail& detail, const Cell& label) {
+  say(paint(label.text, label.colour) + detail.text +
       (detail.id.empty() ? "" : " [" + detail.id + ']'));
   if (!detail.evidence.empty()) say("  evidence: " + detail.evidence);
   for (const std::string& fix : detail.fixes) say_wrapped("  fix: ", fix);
@@ -41,29 +38,6 @@ void say_detail(const Detail& detail, const std::optional<std::string>& start) {
   for (const std::string& kernel : detail.kernels) say("  missing: " + kernel);
   if (!detail.also.empty()) say("  likewise: " + listed(detail.also, " and "));
 }
-
-void say_comparison(const CheckView& view) {
-  for (const std::string& line : view.regressions) say(paint("worse: ", Colour::bad) + line + '.');
-  if (!view.sizes.empty()) say_table(view.sizes, "", 1);
-}
-
-void say_check(const CheckView& view) {
-  say(paint(view.conclusion.text, view.conclusion.colour) + view.counts + '.');
-  say_comparison(view);
-  for (const Detail& detail : view.culprits) say_detail(detail);
-  for (const Detail& detail : view.findings) say_detail(detail);
-  if (!view.table.empty()) {
-    say("");
-    if (!view.place.empty()) say("In " + view.place.substr(0, view.place.size() - 1) + ':');
-    say_table(view.table);
-    say("");
-  }
-  for (const Detail& detail : view.details) say_detail(detail);
-  for (const std::string& hint : view.hints) say(hint);
-  for (const std::string& note : view.notes) say(note);
-}
-
-namespace {
 
 bool is_word(const std::string& text, std::size_t at) {
   return at < text.size() && std::isalnum(static_cast<unsigned char>(text[at])) != 0;
@@ -111,42 +85,50 @@ void say_markdown_table(const std::vector<Row>& rows) {
   }
 }
 
-void say_details(const std::vector<Detail>& details) {
-  if (!details.empty()) say("");
-  for (const Detail& detail : details) {
-    say("- " + label_of(detail).text + escaped(detail.text) +
-        (detail.id.empty() ? "" : " `" + detail.id + '`'));
-    if (!detail.evidence.empty()) say("  - Evidence: " + escaped(detail.evidence));
-    for (const std::string& fix : detail.fixes) say("  - Fix: " + escaped(fix));
-    if (detail.command) say("  - Run: " + escaped(*detail.command));
-    if (const auto& flags = detail.flags) {
-      say("  - Add `" + flags->nvcc + "`, `" + flags->cmake +
-          "` to `CMAKE_CUDA_ARCHITECTURES`, or `" + flags->torch + "` to `TORCH_CUDA_ARCH_LIST`.");
-    }
-    for (const std::string& kernel : detail.kernels) say("  - Missing: " + escaped(kernel));
-    if (!detail.also.empty()) say("  - Likewise: " + escaped(listed(detail.also, " and ")));
+void say_markdown_detail(const Detail& detail, const std::string& start) {
+  say(start + escaped(detail.text) + (detail.id.empty() ? "" : " `" + detail.id + '`'));
+  if (!detail.evidence.empty()) say("  - Evidence: " + escaped(detail.evidence));
+  for (const std::string& fix : detail.fixes) say("  - Fix: " + escaped(fix));
+  if (detail.command) say("  - Run: " + escaped(*detail.command));
+  if (const auto& flags = detail.flags) {
+    say("  - Add `" + flags->nvcc + "`, `" + flags->cmake +
+        "` to `CMAKE_CUDA_ARCHITECTURES`, or `" + flags->torch + "` to `TORCH_CUDA_ARCH_LIST`.");
   }
-}
-
-void say_list(const std::vector<std::string>& lines, const char* before = "") {
-  if (!lines.empty()) say("");
-  for (const std::string& line : lines) say(std::string("- ") + before + escaped(line));
+  for (const std::string& kernel : detail.kernels) say("  - Missing: " + escaped(kernel));
+  if (!detail.also.empty()) say("  - Likewise: " + escaped(listed(detail.also, " and ")));
 }
 
 }  // namespace
 
-void say_markdown(const CheckView& view) {
-  say("### cuprobe: " + view.conclusion.text + escaped(view.counts));
-  say_list(view.errors, "**Could not be read:** ");
-  say_list(view.regressions, "**Worse:** ");
-  say_details(view.culprits);
+void say_text(const CheckView& view) {
+  const Cell& conclusion = view.conclusion;
+  say_detail(view.answer, conclusion.text.empty()
+                              ? label_of(view.answer)
+                              : Cell(conclusion.text + ": ", conclusion.colour));
+  for (const std::string& line : view.regressions) say(paint("worse: ", Colour::bad) + line + '.');
+  for (const Detail& detail : view.details) say_detail(detail, label_of(detail));
+  if (!view.table.empty()) {
+    say("");
+    if (!view.place.empty()) say("In " + view.place.substr(0, view.place.size() - 1) + ':');
+    say_table(view.table);
+    say("");
+  }
+  if (!view.sizes.empty()) say_table(view.sizes, "", 1);
+  for (const std::string& note : view.notes) say(note);
+}
+
+void say_markdown(const CheckView& view, const std::vector<Error>& errors) {
+  say("### cuprobe: " + view.conclusion.text + '\n');
+  say_markdown_detail(view.answer, "- ");
+  for (const Error& error : errors) say("- **Could not be read:** " + escaped(to_string(error)));
+  for (const std::string& line : view.regressions) say("- **Worse:** " + escaped(line));
+  for (const Detail& detail : view.details)
+    say_markdown_detail(detail, "- " + label_of(detail).text);
   if (!view.place.empty()) say("\nIn " + escaped(view.place) + ':');
   say_markdown_table(view.table);
-  say_details(view.details);
-  say_details(view.findings);
   say_markdown_table(view.sizes);
-  say_list(view.hints);
-  say_list(view.notes);
+  say("");
+  for (const std::string& note : view.notes) say("- " + escaped(note));
 }
 
 }  // namespace cuprobe::cli

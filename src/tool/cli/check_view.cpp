@@ -1,7 +1,6 @@
 #include "tool/cli/check_view.hpp"
 
-#include <algorithm>
-#include <map>
+#include <set>
 
 namespace cuprobe::cli {
 namespace {
@@ -9,64 +8,128 @@ namespace {
 constexpr std::size_t kMaxDetails = 6;
 constexpr std::size_t kMaxRegressions = 20;
 
-/// NVIDIA's libraries are installed along with a framework, and always hold code for other GPUs.
-bool goes_without_saying(const CheckedPackage& package, const Explanation& explanation,
-                         const CheckReport& report) {
-  if (!package.is_nvidias || report.packages.size() == 1) return false;
-  if (explanation.concern == Concern::jit) {
-    return concern_of(report.packages[0]) == Concern::rejected;
-  }
-  const auto loads_in_part = [&](std::size_t file) {
-    const UnitCounts& units = report.files[file].outcomes[explanation.columns[0]].assessment.units;
-    return units.native + units.jit > 0;
-  };
-  return explanation.concern == Concern::specialised &&
-         std::all_of(package.files.begin(), package.files.end(), loads_in_part);
+Detail detail_of(const Explanation& explanation) {
+  Detail detail{explanation.concern, explanation.reason + '.'};
+  if (!explanation.fix) return detail;
+  detail.fixes = {explanation.fix->text};
+  detail.command = command_of(explanation);
+  detail.flags = explanation.fix->add;
+  return detail;
 }
 
-void add_package_details(const CheckReport& report, bool verbose, CheckView& view) {
+/// A note is one line, unless it is wanted whole.
+Detail detail_of(const DetailedFinding& finding, bool whole) {
+  constexpr Concern kBySeverity[] = {Concern::rejected, Concern::jit, Concern::specialised};
+  Detail detail{kBySeverity[static_cast<std::size_t>(finding.severity)], printable(finding.cause),
+                finding.id};
+  if (finding.severity == Severity::note && !whole) return detail;
+  detail.evidence = printable(finding.evidence);
+  detail.fixes = {printable(finding.fix)};
+  detail.command = finding.command;
+  return detail;
+}
+
+/// A package's failure, and the packages that fail for the same kind of cause on the same GPUs.
+struct Failure {
+  const CheckedPackage* package;
+  const Explanation* explanation;
+  std::optional<Cause> cause;
+  std::set<std::size_t> columns;
+  std::vector<std::string> followers{};
+
+  bool is_the_drivers() const { return cause && lies_with_driver(*cause); }
+};
+
+std::vector<Failure> failures_of(const CheckReport& report) {
+  std::vector<Failure> failures;
   for (const CheckedPackage& package : report.packages) {
     for (const Explanation& explanation : package.explanations) {
-      if (explanation.concern >= Concern::undecided) {
-        view.culprits.push_back(detail_of(explanation));
-      } else if (!has_error(package, report) &&
-                 (verbose || !goes_without_saying(package, explanation, report))) {
-        view.details.push_back(detail_of(explanation));
+      if (explanation.concern != Concern::rejected) continue;
+      const Failure own{&package,
+                        &explanation,
+                        package.outcomes[explanation.columns[0]].cause,
+                        {explanation.columns.begin(), explanation.columns.end()}};
+      const auto leader =
+          std::find_if(failures.begin(), failures.end(), [&](const Failure& earlier) {
+            if (earlier.package == &package)
+              return earlier.cause == own.cause && own.is_the_drivers();
+            return earlier.is_the_drivers() == own.is_the_drivers() &&
+                   std::includes(earlier.columns.begin(), earlier.columns.end(),
+                                 own.columns.begin(), own.columns.end());
+          });
+      if (leader == failures.end()) {
+        failures.push_back(own);
+      } else if (leader->package == &package) {
+        leader->columns.insert(own.columns.begin(), own.columns.end());
+      } else if (leader->followers.empty() ||
+                 leader->followers.back() != printable(package.package.name)) {
+        leader->followers.push_back(printable(package.package.name));
       }
     }
   }
+  return failures;
 }
 
-/// Keeps the worst, and returns how many were left out.
-std::size_t keep_worst(std::vector<Detail>& details, bool verbose) {
+/// A newer driver, or the framework's other build, also mends the compilers that came with it.
+bool follows_from(const Failure& failure, const DetailedFinding& finding) {
+  if (finding.id == "compiler_too_new" && failure.is_the_drivers()) return true;
+  return finding.id.rfind("compiler_", 0) == 0 && command_of(*failure.explanation).has_value();
+}
+
+/// The packages that do not pass. Takes what follows from them out of `findings`.
+std::vector<Detail> grouped_failures(const CheckReport& report,
+                                     std::vector<DetailedFinding>& findings) {
+  std::vector<Detail> details;
+  for (const Failure& failure : failures_of(report)) {
+    Detail& detail = details.emplace_back(detail_of(*failure.explanation));
+    const auto rest =
+        std::remove_if(findings.begin(), findings.end(),
+                       [&](const DetailedFinding& each) { return follows_from(failure, each); });
+    if (!failure.followers.empty())
+      detail.also.push_back(counted(failure.followers.size(), "more package") + " (" +
+                            some_of(failure.followers) + ')');
+    if (rest != findings.end())
+      detail.also.push_back(counted(findings.end() - rest, "run-time compiler"));
+    findings.erase(rest, findings.end());
+  }
+  return details;
+}
+
+/// Worst first. `others` are those of the files that belong to no package.
+std::vector<Detail> details_of(const CheckReport& report, std::vector<DetailedFinding> findings,
+                               const std::vector<Detail>& others, bool verbose) {
+  std::vector<Detail> details =
+      verbose ? std::vector<Detail>() : grouped_failures(report, findings);
+  for (const DetailedFinding& finding : findings) details.push_back(detail_of(finding, verbose));
+  for (const CheckedPackage& package : report.packages) {
+    for (const Explanation& explanation : package.explanations) {
+      if (explanation.concern < Concern::undecided && has_error(package, report)) continue;
+      const auto severity = severity_of(explanation);
+      const bool is_own_affair = explanation.concern == Concern::jit && came_along(package, report);
+      if (verbose || (severity == Severity::warning && !is_own_affair)) {
+        details.push_back(detail_of(explanation));
+      } else if (severity == Severity::note) {
+        details.push_back({Concern::specialised, explanation.reason + '.'});
+      }
+    }
+  }
+  details.insert(details.end(), others.begin(), others.end());
   std::stable_sort(details.begin(), details.end(),
                    [](const Detail& a, const Detail& b) { return a.concern > b.concern; });
-  const std::size_t left_out = verbose ? 0 : details.size() - std::min(details.size(), kMaxDetails);
-  details.resize(details.size() - left_out);
-  return left_out;
+  return details;
 }
 
-bool has_cell(const std::vector<Row>& table, std::string_view start) {
-  return std::any_of(table.begin(), table.end(), [&](const Row& row) {
-    return std::any_of(row.begin() + 1, row.end(),
-                       [&](const Cell& cell) { return cell.text.rfind(start, 0) == 0; });
-  });
+void cut_to_fit(CheckView& view, bool verbose) {
+  if (verbose || view.details.size() <= kMaxDetails) return;
+  const std::size_t left_out = view.details.size() - kMaxDetails;
+  view.details.resize(kMaxDetails);
+  view.details.push_back(
+      {Concern::native, "--verbose gives " + std::to_string(left_out) + " more."});
 }
 
-void add_hints(std::size_t left_out, CheckView& view) {
-  if (left_out > 0) view.hints.push_back("--verbose gives " + std::to_string(left_out) + " more.");
-  if (has_cell(view.table, "limited")) {
-    view.hints.emplace_back(
-        "\"limited\" passes: the core loads. Using the rest gives \"no kernel image is "
-        "available\".");
-  }
-  const auto is_specialised = [](const Detail& d) { return d.concern == Concern::specialised; };
-  if (has_cell(view.table, "partial") &&
-      std::none_of(view.details.begin(), view.details.end(), is_specialised)) {
-    view.hints.emplace_back(
-        "\"partial\" in lower case passes: the general code loads, and the rest is for other "
-        "GPUs.");
-  }
+void open_with_first_detail(CheckView& view) {
+  view.answer = view.details.front();
+  view.details.erase(view.details.begin());
 }
 
 std::string signed_size(const SizeChange& size) {
@@ -97,48 +160,6 @@ void add_comparison(const CheckReport& report, bool verbose, CheckView& view) {
   }
 }
 
-std::string counts_of(const CheckReport& report) {
-  if (report.columns.empty()) return "";
-  if (!report.comparison || report.conclusion == Conclusion::bad_input)
-    return ": " + judged_counts(report);
-  const std::size_t worse = report.comparison->regressions.size();
-  if (worse == 0) return ": nothing has got worse since the baseline";
-  return ": " + counted(worse, "result") + " got worse since the baseline";
-}
-
-Cell conclusion_of(const CheckReport& report) {
-  switch (report.conclusion) {
-    case Conclusion::passed:
-      return has_judged_code(report) ? Cell("Passed", Colour::good) : Cell("Nothing was judged");
-    case Conclusion::failed: return {"Did not pass", Colour::bad};
-    case Conclusion::bad_input: return {"Some input could not be read", Colour::bad};
-    case Conclusion::undecided: break;
-  }
-  return {"Could not tell", Colour::warning};
-}
-
-}  // namespace
-
-Detail detail_of(const Explanation& explanation) {
-  Detail detail{explanation.concern, explanation.reason + '.'};
-  if (!explanation.fix) return detail;
-  detail.fixes = {explanation.fix->text};
-  detail.command = command_of(explanation);
-  detail.flags = explanation.fix->add;
-  return detail;
-}
-
-Detail detail_of(const DetailedFinding& finding, bool whole) {
-  constexpr Concern kBySeverity[] = {Concern::rejected, Concern::jit, Concern::specialised};
-  Detail detail{kBySeverity[static_cast<std::size_t>(finding.severity)], printable(finding.cause),
-                finding.id};
-  if (finding.severity == Severity::note && !whole) return detail;
-  detail.evidence = printable(finding.evidence);
-  detail.fixes = {printable(finding.fix)};
-  detail.command = finding.command;
-  return detail;
-}
-
 bool has_judged_code(const CheckReport& report) {
   const auto has_code = [](const CheckedFile& file) {
     return concern_of(file) != Concern::no_device_code;
@@ -161,177 +182,110 @@ std::string judged_counts(const CheckReport& report) {
          (without > 0 ? " (" + counted(without, "file") + " without)" : "");
 }
 
-CheckView view_of(const CheckReport& report, const Policy& policy, bool verbose) {
-  CheckView view;
-  const ListedFiles files(report, verbose);
-  view.place = printable(files.place());
-  view.table = verdict_table(report, files, verbose);
-  add_package_details(report, verbose, view);
-  for (Detail& detail : file_details(report, files, policy, verbose)) {
-    view.details.push_back(std::move(detail));
+std::string that_all_runs(const CheckReport& report) {
+  if (!has_judged_code(report))
+    return "there is no device code in " + counted(report.remarks.files_without_code, "file");
+  std::vector<std::string> gpus;
+  for (const Column& column : report.columns) {
+    if (std::find(gpus.begin(), gpus.end(), printable(column.label)) == gpus.end())
+      gpus.push_back(printable(column.label));
   }
-  add_hints(keep_worst(view.culprits, verbose) + keep_worst(view.details, verbose), view);
-  for (Detail& detail : confirmations(report)) view.details.push_back(std::move(detail));
-  for (const DetailedFinding& finding : findings_of(report))
-    view.findings.push_back(detail_of(finding, true));
-  if (report.comparison) add_comparison(report, verbose, view);
-  for (const std::string& note : report.remarks.notes) view.notes.push_back(printable(note));
-  for (const Error& error : report.remarks.errors) view.errors.push_back(to_string(error));
-  view.conclusion = conclusion_of(report);
-  view.counts = counts_of(report);
-  return view;
+  const auto& packages = report.packages;
+  const auto chosen = std::find_if(packages.begin(), packages.end(),
+                                   [](const CheckedPackage& each) { return !each.is_nvidias; });
+  if (chosen == packages.end()) return "the device code runs on the " + some_of(gpus, 4);
+  const std::string title = printable(chosen->package.name + ' ' + chosen->package.version);
+  const bool is_alone = chosen->files.size() == report.files.size();
+  return title + (is_alone ? " runs" : " and the other device code run") + " on the " +
+         some_of(gpus, 4);
 }
 
-namespace {
-
-/// With more results than this, those that pass without a warning get no reason.
-constexpr std::size_t kFewResults = 3;
-
-/// The files for which the same is said of the same columns.
-struct Group {
-  const CheckedFile* first;
-  std::vector<std::size_t> columns;
-  std::vector<std::string> names;
-};
-
-/// The columns of one file, gathered by their reason, or where `by_cause` whatever GPU that names.
-std::vector<std::vector<std::size_t>> columns_by_reason(const CheckedFile& file, Concern least,
-                                                        bool by_cause) {
-  std::vector<std::vector<std::size_t>> groups;
-  for (std::size_t i = 0; i < file.outcomes.size(); ++i) {
-    const Assessment& assessment = file.outcomes[i].assessment;
-    if (concern_of(assessment) < least) continue;
-    auto same = std::find_if(groups.begin(), groups.end(), [&](const auto& columns) {
-      const FileOutcome& first = file.outcomes[columns[0]];
-      const bool is_alike = first.cause == file.outcomes[i].cause &&
-                            concern_of(first.assessment) == concern_of(assessment);
-      return first.assessment.reason == assessment.reason ||
-             (by_cause && is_alike && assessment.fix);
-    });
-    if (same == groups.end()) same = groups.emplace(groups.end());
-    same->push_back(i);
+Cell conclusion_of(const CheckReport& report) {
+  switch (report.conclusion) {
+    case Conclusion::passed:
+      return has_judged_code(report) ? Cell("Passed", Colour::good) : Cell("Nothing was judged");
+    case Conclusion::failed: return {"Did not pass", Colour::bad};
+    case Conclusion::bad_input: return {"Some input could not be read", Colour::bad};
+    case Conclusion::undecided: break;
   }
-  return groups;
+  return {"Could not tell", Colour::warning};
 }
 
-/// The library's reasons name no flag of ours, so the way out is added here.
-std::string way_out(const FileOutcome& outcome, const Policy& policy) {
-  const Assessment& assessment = outcome.assessment;
-  if (concern_of(assessment) != Concern::rejected || assessment.verdict != Verdict::partial) {
-    return "";
+/// The answer where no cause stands for it.
+std::string summary_of(const CheckReport& report) {
+  if (report.columns.empty()) return "there is no GPU to check against";
+  if (report.comparison && report.conclusion != Conclusion::bad_input) {
+    const std::size_t worse = report.comparison->regressions.size();
+    return (worse > 0 ? counted(worse, "result") : "nothing has") + " got worse since the baseline";
   }
-  if (assessment.general != Verdict::fails) return "; --require rejects that";
-  if (outcome.cause && lies_with_driver(*outcome.cause)) return "";
-  if (policy.allow_partial) return "; --allow-partial does not cover general code";
-  return "; if it chooses among its own kernels, use --allow-partial";
-}
-
-/// One reason may need a different fix for each GPU.
-void add_fixes(const Group& group, const CheckReport& report, Detail& detail) {
-  std::vector<BuildFlags> flags;
-  for (const std::size_t column : group.columns) {
-    const auto& fix = group.first->outcomes[column].assessment.fix;
-    if (fix && fix->add) flags.push_back(*fix->add);
-  }
-  if (!flags.empty()) detail.flags = combine(flags);
-  std::vector<std::pair<std::string, std::vector<std::string>>> texts;
-  for (const std::size_t column : group.columns) {
-    const auto& fix = group.first->outcomes[column].assessment.fix;
-    // Another GPU's target may serve this one too.
-    if (!fix || (fix->add && detail.flags->nvcc.find(fix->add->nvcc) == std::string::npos))
-      continue;
-    entry_for(fix->text, texts).push_back(column_name(report, column));
-  }
-  for (const auto& [text, columns] : texts) {
-    detail.fixes.push_back(texts.size() > 1 ? "for " + some_of(columns) + ", " + text : text);
-  }
-}
-
-Detail detail_of(const Group& group, const CheckReport& report, const Policy& policy,
-                 bool verbose) {
-  const FileOutcome& outcome = group.first->outcomes[group.columns[0]];
-  std::vector<std::string> columns, others;
-  for (const std::size_t column : group.columns) {
-    const bool is_same =
-        group.first->outcomes[column].assessment.reason == outcome.assessment.reason;
-    (is_same ? columns : others).push_back(column_name(report, column));
-  }
-  std::string files = listed(group.names);
-  if (!verbose && group.names.size() > kFewResults) {
-    files = group.names[0] + " and " + counted(group.names.size() - 1, "other file");
-  }
-  Detail detail;
-  detail.concern = concern_of(outcome.assessment);
-  // A package's files are mended by mending the package.
-  const bool is_alone = !group.first->package;
-  detail.text = files + " on " + (verbose ? listed(columns) : some_of(columns, 4)) + ": " +
-                outcome.assessment.reason + (is_alone ? way_out(outcome, policy) : "") + '.';
-  if (verbose) {
-    for (const std::string& kernel : outcome.assessment.missing_kernels) {
-      detail.kernels.push_back(printable(kernel));
-    }
-  }
-  if (!others.empty()) detail.also = {"on " + some_of(others, 4)};
-  if (is_alone) add_fixes(group, report, detail);
-  return detail;
-}
-
-std::string what_the_driver_said(const Confirmation& answer) {
-  const UnitCounts& said = answer.units;
-  return "the driver says " + std::to_string(said.native) + " native, " + std::to_string(said.jit) +
-         " jit, " + std::to_string(said.fails) + " fail; it agrees on " +
-         counted(answer.agreed, "unit") +
-         (answer.settled > 0 ? " and settles " + std::to_string(answer.settled) : "");
+  const bool all_runs = report.conclusion == Conclusion::passed || !has_judged_code(report);
+  return all_runs && report.conclusion != Conclusion::bad_input ? that_all_runs(report)
+                                                                : judged_counts(report);
 }
 
 }  // namespace
 
-std::vector<Detail> file_details(const CheckReport& report, const ListedFiles& files,
-                                 const Policy& policy, bool verbose) {
-  const bool few =
-      (files.all().size() + report.packages.size()) * report.columns.size() <= kFewResults;
-  const Concern least = verbose || few ? Concern::native : Concern::jit;
-  std::vector<Group> groups;
-  std::map<std::pair<std::vector<std::size_t>, std::string>, std::size_t> group_of;
-  for (const CheckedFile* file : files.all()) {
-    for (std::vector<std::size_t>& columns : columns_by_reason(*file, least, !verbose)) {
-      const Assessment& assessment = file->outcomes[columns[0]].assessment;
-      std::string said = assessment.reason + (assessment.fix ? assessment.fix->text : "");
-      if (verbose) said += listed(assessment.missing_kernels);
-      const auto [group, is_new] = group_of.emplace(std::pair(columns, said), groups.size());
-      if (is_new) groups.push_back({file, std::move(columns), {}});
-      groups[group->second].names.push_back(files.name_of(*file));
-    }
+CheckView view_of(const CheckReport& report, const Policy& policy, Form form) {
+  const bool verbose = form == Form::verbose;
+  const ListedFiles files(report, verbose);
+  CheckView view{conclusion_of(report), {Concern::native, summary_of(report) + '.'}};
+  view.table =
+      form == Form::brief ? fleet_table(report, files) : verdict_table(report, files, verbose);
+  if (form != Form::brief) view.place = printable(files.place());
+  if (report.comparison) add_comparison(report, verbose, view);
+  if (form != Form::brief || !report.comparison || !view.regressions.empty()) {
+    view.details = details_of(report, findings_of(report),
+                              file_details(report, files, policy, verbose), verbose);
   }
-  std::vector<Detail> details;
-  details.reserve(groups.size());
-  for (const Group& group : groups) details.push_back(detail_of(group, report, policy, verbose));
-  return details;
+
+  const bool is_plain =
+      !report.comparison && !report.columns.empty() && report.conclusion != Conclusion::bad_input;
+  const bool is_one_result = report.columns.size() == 1 &&
+                             report.packages.size() + files.all().size() == 1 &&
+                             has_judged_code(report);
+  if (is_plain && !view.details.empty() &&
+      (view.details[0].concern >= Concern::jit || (is_one_result && view.details[0].id.empty()))) {
+    open_with_first_detail(view);
+    if (view.answer.concern == Concern::jit && view.conclusion.colour == Colour::good)
+      view.conclusion = {"Passed with a warning", Colour::warning};
+  }
+  cut_to_fit(view, verbose);
+  for (Detail& detail : confirmations(report)) view.details.push_back(std::move(detail));
+  for (const std::string& note : report.remarks.notes) view.notes.push_back(printable(note));
+  const bool assumes_driver =
+      std::any_of(report.columns.begin(), report.columns.end(),
+                  [](const Column& column) { return !column.platform.driver; });
+  if (is_plain && has_judged_code(report) && (report.files.size() > 1 || assumes_driver)) {
+    view.notes.push_back("Judged " + judged_counts(report) +
+                         (assumes_driver ? ", assuming a driver that is new enough." : "."));
+  }
+  return view;
 }
 
-std::vector<Detail> confirmations(const CheckReport& report) {
-  std::vector<Detail> details;
-  const auto add = [&](Concern concern, const std::string& text) {
-    details.push_back({concern, printable(text) + '.'});
-  };
-  for (const CheckedFile& file : report.files) {
-    for (std::size_t i = 0; i < file.outcomes.size(); ++i) {
-      const auto& answer = file.outcomes[i].confirmation;
-      if (!answer) continue;
-      add(Concern::native,
-          file.path + " on " + column_name(report, i) + ": " + what_the_driver_said(*answer));
-      for (const std::string& why : answer->unconfirmed) {
-        add(Concern::native, "  not confirmed, " + why);
-      }
-      for (const std::string& what : answer->disagreements) {
-        add(Concern::rejected, "  disagreement: " + what);
-      }
-      if (answer->disagreed == 0) continue;
-      add(Concern::rejected, "  It disagrees on " + counted(answer->disagreed, "unit") +
-                                 ". That is a bug in cuprobe: please report it");
-    }
+CheckView view_of(const DoctorReport& report, Form form) {
+  const bool verbose = form == Form::verbose;
+  std::vector<DetailedFinding> findings;
+  std::copy_if(report.findings.begin(), report.findings.end(), std::back_inserter(findings),
+               [](const DetailedFinding& each) {
+                 return each.id != "package_fails" && each.id != "package_needs_jit" &&
+                        each.id != "package_unknown";
+               });
+  const bool is_usable = report.diagnosis.usable;
+  CheckView view{is_usable ? Cell("CUDA is usable", Colour::good)
+                           : Cell("CUDA is not usable", Colour::bad)};
+  view.details = details_of(report.check, findings, {}, verbose);
+  if (!view.details.empty() && view.details[0].concern >= Concern::jit) {
+    open_with_first_detail(view);
+    if (is_usable) view.conclusion = {};
+  } else {
+    view.answer.text =
+        has_judged_code(report.check)
+            ? that_all_runs(report.check) + '.'
+            : "the driver shows " + counted(report.diagnosis.machine.devices.size(), "GPU") + '.';
   }
-  return details;
+  cut_to_fit(view, verbose);
+  for (const std::string& note : report.check.remarks.notes) view.notes.push_back(printable(note));
+  return view;
 }
 
 }  // namespace cuprobe::cli

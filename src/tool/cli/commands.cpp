@@ -10,8 +10,7 @@
 
 #include <cuprobe/environment.hpp>
 
-#include "tool/cli/brief.hpp"
-#include "tool/cli/check_text.hpp"
+#include "tool/cli/check_view.hpp"
 #include "tool/cli/output.hpp"
 #include "tool/cli/request.hpp"
 #include "tool/console/console.hpp"
@@ -45,16 +44,13 @@ void say_devices(const Machine& machine, bool full) {
   if (!machine.driver.reason.empty()) complain(machine.driver.reason);
 }
 
-std::vector<std::string> lines_on(const Machine& machine) {
-  std::vector<std::string> lines{driver_line(machine.driver) + " (cuprobe " + library_version() +
-                                 ')'};
+void say_machine(const Machine& machine) {
+  say(driver_line(machine.driver) + " (cuprobe " + library_version() + ')');
   for (const Device& device : machine.devices) {
     // nvidia-smi numbers GPUs differently, so the index alone does not say which one this is.
-    lines.push_back(to_string(device) +
-                    printable((device.pci_bus_id ? " at " + *device.pci_bus_id : "") +
-                              (device.uuid ? ", " + *device.uuid : "")));
+    say(to_string(device) + printable((device.pci_bus_id ? " at " + *device.pci_bus_id : "") +
+                                      (device.uuid ? ", " + *device.uuid : "")));
   }
-  return lines;
 }
 
 }  // namespace
@@ -92,7 +88,8 @@ Exit run_doctor(const Request& request) {
   if (request.json) {
     write_json(std::cout, *result);
   } else {
-    say_brief(*result, lines_on(diagnosis.machine), request.verbose);
+    say_text(view_of(*result, request.verbose ? Form::verbose : Form::brief));
+    say_machine(diagnosis.machine);
     if (environment) say("Checked " + printable(environment->description) + '.');
   }
   complain(diagnosis.errors);
@@ -220,11 +217,10 @@ Exit run_check(const Request& request) {
   if (request.json) {
     write_json(std::cout, report);
   } else if (request.markdown) {
-    say_markdown(view_of(report, options.policy, request.verbose));
-  } else if (request.verbose) {
-    say_check(view_of(report, options.policy, true));
+    say_markdown(view_of(report, options.policy, request.verbose ? Form::verbose : Form::summary),
+                 report.remarks.errors);
   } else {
-    say_brief(report, options.policy);
+    say_text(view_of(report, options.policy, request.verbose ? Form::verbose : Form::brief));
   }
   return static_cast<Exit>(report.conclusion);
 }
