@@ -63,6 +63,9 @@ foreach name : 'arch binary capi compat driver isolated report support tasks'.sp
 endforeach
 
 subdir('platform')
+if survey_option.allowed()
+  subdir('rules')
+endif
 
 if is_linux
   known_places_test = executable('known_places_test', 'driver/known_places_test.cpp',

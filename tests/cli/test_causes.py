@@ -156,6 +156,15 @@ def test_the_libraries_that_an_extra_lists(lib, venv):
     assert findings("check", venv, *H100) == []
 
 
+def test_a_library_of_another_cuda_does_not_do_for_an_extra(lib, venv):
+    requires = ['cuda-toolkit[cublas]==12.*; extra == "ctk"']
+    install(venv, distribution("arrays", "1", {"core.so": shapes.library("sm_90")}, requires))
+    for major, expected in [(13, [("library_missing", "warning")]), (12, [])]:
+        cublas = lib(f"libcublas.so.{major}")
+        install(venv, distribution(f"nvidia-cublas-cu{major}", "1", {cublas.name: cublas}))
+        assert ids("check", venv, *H100) == expected
+
+
 def test_tensorrt_is_one_of_nvidias_libraries(lib, venv):
     user = lib("_C.so", needs=[lib("libnvinfer.so.10")], device_code=True)
     install(venv, distribution("a", "1", {"a/_C.so": user}))

@@ -71,8 +71,16 @@ std::vector<const NvidiaLibrary*> libraries_in(const Requirement& requirement) {
   return libraries;
 }
 
-bool is_anywhere(const NvidiaLibrary* library, const Prefix* prefix, const Survey& survey) {
-  const auto is_it = [&](std::string_view name) { return find_cuda_library(name) == library; };
+bool is_anywhere(const NvidiaLibrary* library, const Requirement& requirement, const Prefix* prefix,
+                 const Survey& survey) {
+  const auto is_it = [&](std::string_view name) {
+    const auto major = cuda_major_of(name);
+    const bool is_for_other_cuda =
+        major && (contains(requirement.name, "-cu1")
+                      ? !ends_with(requirement.name, cat(*major))
+                      : !requirement.pin.empty() && !starts_with(requirement.pin, cat(*major)));
+    return find_cuda_library(name) == library && !is_for_other_cuda;
+  };
   const auto lists_it = [&](const Distribution& package) {
     return package.prefix == prefix &&
            any(package.libraries, [&](const Location& file) { return is_it(file.name()); });
@@ -92,7 +100,7 @@ void check_opened_by_name(const Distribution& package, const Survey& survey, Fau
   for (const Requirement& requirement : package.requirements) {
     if (!includes(kLibraryExtras, requirement.extra)) continue;
     for (const NvidiaLibrary* library : libraries_in(requirement)) {
-      if (!is_anywhere(library, package.prefix, survey))
+      if (!is_anywhere(library, requirement, package.prefix, survey))
         insert_sorted(products, std::string(library->product));
     }
   }
