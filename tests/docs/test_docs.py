@@ -58,8 +58,15 @@ def test_links_lead_somewhere(page):
     assert [link for link in links if not (page.parent / link).exists()] == []
 
 
+def test_every_finding_on_an_environment_is_listed():
+    rules = "".join(file.read_text() for file in (SOURCE / "src/tool/rules").glob("*.cpp"))
+    ids = set(re.findall(r'\{\s*"([a-z]+(?:_[a-z]+)+)",\s*(?:Sev|\w+\.sev|sees)', rules))
+    listed = set(re.findall(r"`(\w+)`", (SOURCE / "docs/environments.md").read_text()))
+    assert len(ids) > 10 and ids - listed == set()
+
+
 def test_every_finding_is_listed():
-    rules = "".join(file.read_text() for file in (SOURCE / "src/core/doctor").glob("*_rules.cpp"))
+    rules = "".join(file.read_text() for file in (SOURCE / "src/core/doctor").glob("*rules.cpp"))
     ids = set(re.findall(r'"([a-z]+(?:_[a-z]+)+)"', rules))
     listed = set(re.findall(r"`(\w+)`", (SOURCE / "docs/troubleshooting.md").read_text()))
     assert len(ids) > 30 and ids - listed == set()
