@@ -37,6 +37,7 @@ def stand_in(subprojects, name, scratch):
     _, folder, headers = WRAPS[name]
     (top / folder).mkdir(parents=True)
     must("cp", "-r", *Path("/usr/include").glob(headers), top / folder)
+    write(top / "LICENSE")  # CMake would strip the archive's only entry, if that were a folder.
     overlay = (subprojects / "packagefiles" / name / "meson.build").read_text()
     for source in re.findall(r"'(\S+\.c)'", overlay):
         write(top / source, "typedef int stand_in;\n")
