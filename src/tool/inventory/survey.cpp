@@ -323,7 +323,7 @@ class Surveyor {
     for (std::string& part : parts_opened_by(host.library_name())) names.push_back(std::move(part));
     // CTranslate2 opens cuBLAS by name, and its metadata does not say so.
     const Binary* code = surveyed(host).code;
-    if (code != nullptr && ends_with(stem_of(host.library_name()), "ctranslate2")) {
+    if (code != nullptr && contains(host.library_name(), "ctranslate2")) {
       const int major = newest_toolkit(*code).value_or(CudaVersion{12, 0}).major;
       const std::string cublas =
           host.is_windows ? cat("cublas64_", major, ".dll") : cat("libcublas.so.", major);

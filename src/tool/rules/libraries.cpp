@@ -254,11 +254,10 @@ void advise_to_install(const Gaps& gaps, const Survey& survey, Fault& fault) {
     return;
   }
   Words folders;
-  if (asker.owner != nullptr && !asker.is_windows && !was_installed &&
-      !finds_nvidias_wheels(*asker.owner, survey)) {
+  if (asker.owner != nullptr && !was_installed && !finds_nvidias_wheels(*asker.owner, survey)) {
     for (const std::string& package : packages)
       insert_sorted(folders, canonical_folder(asker.owner->root).text() + folder_of_wheel(package));
-    fault.fix += " It finds them only through LD_LIBRARY_PATH.";
+    fault.fix += asker.is_windows ? " Then put their `bin` folders on PATH." : " It finds them only through LD_LIBRARY_PATH.";
   }
   if (was_installed) packages.insert(packages.begin(), {"--force-reinstall", "--no-deps"});
   fault.command = pip_command(asker.prefix, "install", packages);
