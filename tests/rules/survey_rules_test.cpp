@@ -1,6 +1,6 @@
 #include <doctest/doctest.h>
 
-#include "tool/baseline/matching.hpp"
+#include "tool/baseline/baseline.hpp"
 #include "tool/rules/verdicts.hpp"
 
 namespace cuprobe::test {

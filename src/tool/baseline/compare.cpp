@@ -1,6 +1,5 @@
-#include "tool/baseline/compare.hpp"
 
-#include "tool/baseline/matching.hpp"
+#include "tool/baseline/baseline.hpp"
 #include "tool/rules/findings.hpp"
 #include "tool/rules/verdicts.hpp"
 

@@ -1,6 +1,6 @@
-#include "tool/baseline/matching.hpp"
-
 #include <deque>
+
+#include "tool/baseline/baseline.hpp"
 
 namespace cuprobe {
 namespace {

@@ -1,10 +1,9 @@
-#include "tool/baseline/saved_check.hpp"
-
 #include <cerrno>
 
 #include <cuprobe/json.hpp>
 
 #include "core/json/parser.hpp"
+#include "tool/baseline/baseline.hpp"
 #include "tool/inventory/packages.hpp"
 #include "tool/unpack/stream.hpp"
 

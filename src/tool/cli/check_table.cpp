@@ -1,8 +1,8 @@
-#include "tool/cli/check_table.hpp"
-
 #include <algorithm>
 #include <cctype>
 #include <map>
+
+#include "tool/cli/check_view.hpp"
 
 namespace cuprobe::cli {
 namespace {

@@ -7,7 +7,6 @@
 #include <iostream>
 
 #include "tool/cli/output.hpp"
-#include "tool/cli/request.hpp"
 
 namespace cuprobe::cli {
 namespace {

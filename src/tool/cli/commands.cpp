@@ -11,14 +11,11 @@
 #include <cuprobe/environment.hpp>
 
 #include "tool/cli/check_view.hpp"
+#include "tool/cli/command_line.hpp"
 #include "tool/cli/output.hpp"
-#include "tool/cli/request.hpp"
 #include "tool/console/console.hpp"
 
 namespace cuprobe::cli {
-
-// `devices`, `doctor` and `gpus`.
-
 namespace {
 
 /// Keeps the table of GPUs within 100 columns.
@@ -51,6 +48,75 @@ void say_machine(const Machine& machine) {
     say(to_string(device) + printable((device.pci_bus_id ? " at " + *device.pci_bus_id : "") +
                                       (device.uuid ? ", " + *device.uuid : "")));
   }
+}
+
+namespace fs = std::filesystem;
+
+void add_requirements(std::string list, Policy& policy) {
+  for (char& c : list) {
+    c = c == ',' || c == ';' ? ' ' : static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+  }
+  std::istringstream words(list);
+  for (std::string word; words >> word;) {
+    if (word == "native") {
+      policy.require_native = true;
+    } else if (word == "complete") {
+      policy.require_complete = true;
+    } else {
+      throw UsageError{"--require takes native, complete or both, not \"" + word + '"'};
+    }
+  }
+}
+
+/// Whether one glob could have given both.
+bool are_siblings(const fs::path& a, const fs::path& b) {
+  return a.parent_path() == b.parent_path() && a.extension() == b.extension();
+}
+
+bool looks_like_saved_machine(const std::string& name, const std::string& last_machine) {
+  const fs::path path = fs::u8path(name);
+  std::error_code ignored;
+  if (path.extension() == ".json") return !fs::is_directory(path, ignored);
+  if (!fs::is_regular_file(path, ignored)) return false;
+  std::string head(4096, '\0');
+  std::ifstream file(path, std::ios::binary);
+  head.resize(file.read(head.data(), static_cast<std::streamsize>(head.size())).gcount());
+  if (identify(head) != Format::other) return false;
+  // A node may have printed nothing, an error or a long banner. It must not pass for an input.
+  const bool is_plain_text = head.find('\0') == std::string::npos && head.rfind("#!", 0) != 0;
+  if (is_plain_text && are_siblings(path, fs::u8path(last_machine))) return true;
+  head.erase(std::remove(head.begin(), head.end(), '\0'), head.end());  // UTF-16.
+  return head.find("\"schema\"") != std::string::npos;
+}
+
+/// `--machine *.json` leaves every file but the first among the paths. Moves them back.
+void reclaim_machines(std::vector<std::string>& paths, std::vector<std::string>& machines) {
+  if (machines.empty()) return;
+  const auto is_input = [&](const std::string& path) {
+    return !looks_like_saved_machine(path, machines.back());
+  };
+  const auto first_saved = std::stable_partition(paths.begin(), paths.end(), is_input);
+  machines.insert(machines.end(), first_saved, paths.end());
+  paths.erase(first_saved, paths.end());
+}
+
+/// What `--require native` makes of a command that succeeded.
+Exit require_native(const RunReport& report) {
+  bool is_undecided = !report.blind_spots.empty();
+  for (const LoadedCode& code : report.modules) {
+    if (is_served_library(code)) continue;
+    if (code.loads.jit > 0 || code.loads.fails > 0) return Exit::failed;
+    is_undecided |= code.loads.unknown > 0;
+  }
+  if (is_undecided) return Exit::undecided;
+  return report.modules.empty() ? Exit::failed : Exit::done;
+}
+
+std::string text_of(const RunReport& report, bool json) {
+  if (!json) return to_string(report);
+  std::ostringstream document;
+  write_json(document, report);
+  return document.str();
 }
 
 }  // namespace
@@ -122,60 +188,6 @@ Exit run_gpus(const Request& request) {
   return Exit::done;
 }
 
-namespace {
-
-namespace fs = std::filesystem;
-
-void add_requirements(std::string list, Policy& policy) {
-  for (char& c : list) {
-    c = c == ',' || c == ';' ? ' ' : static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
-  }
-  std::istringstream words(list);
-  for (std::string word; words >> word;) {
-    if (word == "native") {
-      policy.require_native = true;
-    } else if (word == "complete") {
-      policy.require_complete = true;
-    } else {
-      throw UsageError{"--require takes native, complete or both, not \"" + word + '"'};
-    }
-  }
-}
-
-/// Whether one glob could have given both.
-bool are_siblings(const fs::path& a, const fs::path& b) {
-  return a.parent_path() == b.parent_path() && a.extension() == b.extension();
-}
-
-bool looks_like_saved_machine(const std::string& name, const std::string& last_machine) {
-  const fs::path path = fs::u8path(name);
-  std::error_code ignored;
-  if (path.extension() == ".json") return !fs::is_directory(path, ignored);
-  if (!fs::is_regular_file(path, ignored)) return false;
-  std::string head(4096, '\0');
-  std::ifstream file(path, std::ios::binary);
-  head.resize(file.read(head.data(), static_cast<std::streamsize>(head.size())).gcount());
-  if (identify(head) != Format::other) return false;
-  // A node may have printed nothing, an error or a long banner. It must not pass for an input.
-  const bool is_plain_text = head.find('\0') == std::string::npos && head.rfind("#!", 0) != 0;
-  if (is_plain_text && are_siblings(path, fs::u8path(last_machine))) return true;
-  head.erase(std::remove(head.begin(), head.end(), '\0'), head.end());  // UTF-16.
-  return head.find("\"schema\"") != std::string::npos;
-}
-
-/// `--machine *.json` leaves every file but the first among the paths. Moves them back.
-void reclaim_machines(std::vector<std::string>& paths, std::vector<std::string>& machines) {
-  if (machines.empty()) return;
-  const auto is_input = [&](const std::string& path) {
-    return !looks_like_saved_machine(path, machines.back());
-  };
-  const auto first_saved = std::stable_partition(paths.begin(), paths.end(), is_input);
-  machines.insert(machines.end(), first_saved, paths.end());
-  paths.erase(first_saved, paths.end());
-}
-
-}  // namespace
-
 std::optional<Environment> default_environment(const Request& request) {
   if (request.environment.empty()) return find_environment();
   Environment environment{listed(request.environment) + ", the environment of this Python", {}};
@@ -224,31 +236,6 @@ Exit run_check(const Request& request) {
   }
   return static_cast<Exit>(report.conclusion);
 }
-
-// `run`.
-
-namespace {
-
-/// What `--require native` makes of a command that succeeded.
-Exit require_native(const RunReport& report) {
-  bool is_undecided = !report.blind_spots.empty();
-  for (const LoadedCode& code : report.modules) {
-    if (is_served_library(code)) continue;
-    if (code.loads.jit > 0 || code.loads.fails > 0) return Exit::failed;
-    is_undecided |= code.loads.unknown > 0;
-  }
-  if (is_undecided) return Exit::undecided;
-  return report.modules.empty() ? Exit::failed : Exit::done;
-}
-
-std::string text_of(const RunReport& report, bool json) {
-  if (!json) return to_string(report);
-  std::ostringstream document;
-  write_json(document, report);
-  return document.str();
-}
-
-}  // namespace
 
 Exit run_watched(const Request& request) {
   const RunRequest& run = request.run;

@@ -1,8 +1,8 @@
 #include <algorithm>
 #include <iostream>
 
+#include "tool/cli/command_line.hpp"
 #include "tool/cli/output.hpp"
-#include "tool/cli/request.hpp"
 
 namespace cuprobe::cli {
 namespace {
@@ -23,19 +23,11 @@ const char* heading_of(Verdict verdict) {
 std::string generations(const std::vector<Architecture>& gpus) {
   std::vector<std::pair<std::string, std::string>> groups;
   for (const Architecture& gpu : gpus) {
-    const std::string name = gpu.name.value_or("unnamed");
-    const auto same = std::find_if(groups.begin(), groups.end(),
-                                   [&](const auto& group) { return group.first == name; });
-    if (same == groups.end()) {
-      groups.emplace_back(name, to_string(gpu.compute_capability));
-    } else {
-      same->second += ' ' + to_string(gpu.compute_capability);
-    }
+    entry_for(gpu.name.value_or("unnamed"), groups) += ' ' + to_string(gpu.compute_capability);
   }
   std::string text;
-  for (const auto& [name, numbers] : groups) {
-    text.append(text.empty() ? "" : ", ").append(name).append(" ").append(numbers);
-  }
+  for (const auto& [name, numbers] : groups)
+    text.append(text.empty() ? "" : ", ").append(name).append(numbers);
   return text;
 }
 

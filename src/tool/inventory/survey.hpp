@@ -77,6 +77,10 @@ struct Survey {
   /// The names of CUDA's libraries in the folders that this system's loader searches.
   std::set<std::string> system_libraries;
 
+  /// One of the programs and libraries that a package lists. Null where none was read.
+  const SurveyedFile* file_of(const Distribution& package) const {
+    return find_first(files, [&](const auto& file) { return includes(file.claimants, &package); });
+  }
   /// A package of that name, which may be a glob, that is installed with `package` or is that one.
   const Distribution* beside(const Distribution& package, std::string_view names) const;
 };

@@ -33,11 +33,35 @@ void close_from(int first) {
 class SideProcess {
  public:
   /// `work` gets its end of the socket. It must not allocate, since other threads may hold locks.
-  SideProcess(const char* name, const std::function<void(int)>& work);
+  SideProcess(const char* name, const std::function<void(int)>& work) {
+    int ends[2];
+    if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0) return;
+    sigset_t all;
+    sigset_t before;
+    ::sigfillset(&all);
+    ::pthread_sigmask(SIG_SETMASK, &all, &before);
+    pid_ = ::fork();
+    if (pid_ == 0) {
+      ::prctl(PR_SET_NAME, name);  // So that `killall cuprobe` means the command alone.
+      ::dup2(ends[1], 0);
+      close_from(1);
+      work(0);
+      ::_exit(0);
+    }
+    ::pthread_sigmask(SIG_SETMASK, &before, nullptr);
+    ::close(ends[1]);
+    socket_.reset(ends[0]);
+    if (pid_ < 0) socket_.reset();
+  }
   SideProcess(const SideProcess&) = delete;
   SideProcess& operator=(const SideProcess&) = delete;
   /// Waits for `work` to return.
-  ~SideProcess();
+  ~SideProcess() {
+    if (pid_ < 0) return;
+    ::shutdown(socket_.get(), SHUT_RDWR);
+    ::kill(pid_, SIGCONT);  // It may have been stopped with our group, and not continued with us.
+    retry_interrupted([&] { return ::waitpid(pid_, nullptr, 0); });
+  }
 
   /// Both are -1 where it could not be started.
   int pid() const { return pid_; }
@@ -47,34 +71,6 @@ class SideProcess {
   int pid_ = -1;
   Descriptor socket_;
 };
-
-SideProcess::SideProcess(const char* name, const std::function<void(int)>& work) {
-  int ends[2];
-  if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0) return;
-  sigset_t all;
-  sigset_t before;
-  ::sigfillset(&all);
-  ::pthread_sigmask(SIG_SETMASK, &all, &before);
-  pid_ = ::fork();
-  if (pid_ == 0) {
-    ::prctl(PR_SET_NAME, name);  // So that `killall cuprobe` means the command alone.
-    ::dup2(ends[1], 0);
-    close_from(1);
-    work(0);
-    ::_exit(0);
-  }
-  ::pthread_sigmask(SIG_SETMASK, &before, nullptr);
-  ::close(ends[1]);
-  socket_.reset(ends[0]);
-  if (pid_ < 0) socket_.reset();
-}
-
-SideProcess::~SideProcess() {
-  if (pid_ < 0) return;
-  ::shutdown(socket_.get(), SHUT_RDWR);
-  ::kill(pid_, SIGCONT);  // It may have been stopped with our group, and not continued with us.
-  retry_interrupted([&] { return ::waitpid(pid_, nullptr, 0); });
-}
 
 class TemporaryFolder final : public PreloadFolder {
  public:
@@ -231,13 +227,13 @@ class HeldSignals {
 };
 
 /// Another member of our process group. A signal does not say whether it was sent to us or to the
-/// group, and in the second case the command has it already. The witness then has it too.
-class Witness {
+/// group, and in the second case the command has it already. This member then has it too.
+class GroupMember {
  public:
-  explicit Witness(int command)
+  explicit GroupMember(int command)
       : us_(::getpid()),
         command_stat_(cat("/proc/", command, "/stat")),
-        process_("watch-witness", [this](int socket) { serve(socket); }) {}
+        process_("watch-member", [this](int socket) { serve(socket); }) {}
 
   int pid() const { return process_.pid(); }
 
@@ -298,7 +294,7 @@ void stop_with(int signal) {
   ::pthread_sigmask(SIG_BLOCK, &set, nullptr);
 }
 
-/// SIGCONT discards a pending stop, and the reverse. The witness may thus have lost its copy.
+/// SIGCONT discards a pending stop, and the reverse. This member may thus have lost its copy.
 bool is_overtaken(int signal) {
   constexpr int kStops[] = {SIGTSTP, SIGTTIN, SIGTTOU};
   sigset_t pending;
@@ -308,10 +304,10 @@ bool is_overtaken(int signal) {
   return includes(kStops, signal) && is_pending(SIGCONT);
 }
 
-void pass_on(const siginfo_t& signal, int command, const Witness& witness) {
+void pass_on(const siginfo_t& signal, int command, const GroupMember& member) {
   if (signal.si_signo == SIGCHLD) return;
-  const bool went_to_group = witness.also_got(signal.si_signo);
-  const bool woke_us = signal.si_signo == SIGCONT && signal.si_pid == witness.pid();
+  const bool went_to_group = member.also_got(signal.si_signo);
+  const bool woke_us = signal.si_signo == SIGCONT && signal.si_pid == member.pid();
   const bool has_it = went_to_group && ::getpgid(command) == ::getpgrp();
   if (!woke_us && !has_it && !is_overtaken(signal.si_signo)) ::kill(command, signal.si_signo);
 }
@@ -320,14 +316,14 @@ void pass_on(const siginfo_t& signal, int command, const Witness& witness) {
 int wait_for(int command, const HeldSignals& signals) {
   // In a host with other threads, one of those may take the SIGCHLD.
   constexpr timespec kLookAgain = timespec_of_ms(250);
-  const Witness witness(command);
+  const GroupMember member(command);
   for (;;) {
     int status = 0;
     const int changed = ::waitpid(command, &status, WNOHANG | WUNTRACED);
     if (changed < 0) fail(ErrorCode::unavailable, "the command's exit status was taken by another");
     if (changed > 0 && !WIFSTOPPED(status)) return status;
     if (changed > 0) {
-      witness.wake_us_with_command();
+      member.wake_us_with_command();
       stop_with(WSTOPSIG(status));
     }
     // They may come faster than they can be passed on, so only those that are here now are taken.
@@ -336,7 +332,7 @@ int wait_for(int command, const HeldSignals& signals) {
       pending.push_back(*signal);
       if (pending.size() == NSIG) break;
     }
-    for (const siginfo_t& signal : pending) pass_on(signal, command, witness);
+    for (const siginfo_t& signal : pending) pass_on(signal, command, member);
   }
 }
 

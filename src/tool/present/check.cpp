@@ -6,9 +6,8 @@
 
 #include <cuprobe/survey.hpp>
 
-#include "tool/baseline/compare.hpp"
+#include "tool/baseline/baseline.hpp"
 #include "tool/inventory/inputs.hpp"
-#include "tool/present/sentences.hpp"
 
 namespace cuprobe {
 namespace {
@@ -20,9 +19,7 @@ std::vector<std::string> kernels_that_fail(const Binary& decoded, const Platform
     if (!unit.container) continue;
     std::set<std::string>& names = unit.verdict == Verdict::fails ? missing : present;
     for (const Image& image : decoded.containers[*unit.container].images) {
-      for (const Kernel& kernel : image.kernels) {
-        names.insert(kernel.mangled_name);
-      }
+      for (const Kernel& kernel : image.kernels) names.insert(kernel.mangled_name);
     }
   }
   std::vector<std::string> names;
@@ -309,8 +306,7 @@ DoctorReport run_doctor(Inputs inputs, DoctorOptions options, const ProbeOptions
     findings.push_back(
         {{"no_cuda_in_program", Severity::warning,
           first_few(inputs.paths) + " has no CUDA in it, so by itself it will not use the GPU.",
-          "it has no device code, names none of CUDA's libraries, and has no plug-in for CUDA near "
-          "it",
+          "it has no device code, names no CUDA library, and has no plug-in for CUDA near it",
           "Install a build of it for CUDA."}});
   }
   return doctor_report_of(std::move(diagnosis), std::move(findings), std::move(report));

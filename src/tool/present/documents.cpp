@@ -4,7 +4,7 @@
 #include <cuprobe/survey.hpp>
 
 #include "tool/inventory/packages.hpp"
-#include "tool/present/sentences.hpp"
+#include "tool/present/check.hpp"
 
 namespace cuprobe {
 namespace {

@@ -1,7 +1,7 @@
 #include <cuprobe/scan.hpp>
 
 #include "tool/inventory/inputs.hpp"
-#include "tool/present/sentences.hpp"
+#include "tool/present/check.hpp"
 
 namespace cuprobe {
 namespace {

@@ -1,4 +1,4 @@
-#include "tool/present/sentences.hpp"
+#include "tool/present/check.hpp"
 
 namespace cuprobe {
 namespace {

@@ -158,11 +158,10 @@ bool is_for_the_cpu(const Distribution& package, const Framework& framework, con
     return package.prefix != nullptr && other.prefix == package.prefix &&
            any(other.libraries, is_gpu_file);
   };
-  const auto is_own = [&](const SurveyedFile& file) { return includes(file.claimants, &package); };
   const auto has_code = [&](const SurveyedFile& file) {
-    return file.code != nullptr && is_own(file);
+    return file.code != nullptr && includes(file.claimants, &package);
   };
-  return any(survey.files, is_own) && !any(survey.files, has_code) &&
+  return survey.file_of(package) != nullptr && !any(survey.files, has_code) &&
          !owns_code(&package, survey) && !any(survey.packages, adds_cuda);
 }
 
@@ -176,8 +175,7 @@ void advise_on_cpu_build(const Distribution& package, const Survey& survey, cons
              (platform.driver && platform.driver->major < cuda);
     });
   };
-  const SurveyedFile& own = *find_first(
-      survey.files, [&](const SurveyedFile& file) { return includes(file.claimants, &package); });
+  const SurveyedFile& own = *survey.file_of(package);
   const std::string& name = package.normal_name;
   if (const auto build =
           name == "torch" ? torch_build_for(package, survey, columns) : std::nullopt) {
@@ -214,9 +212,7 @@ void check_cpu_builds(const Survey& survey, const Columns& columns, Faults& faul
       if (!is_for_the_cpu(package, framework, survey)) continue;
       if (!told.insert(package.prefix != nullptr ? package.prefix->folder : package.root).second)
         continue;
-      const bool is_windows = any(survey.files, [&](const SurveyedFile& file) {
-        return file.owner == &package && file.is_windows;
-      });
+      const bool is_windows = survey.file_of(package)->is_windows;
       Fault fault({"cpu_only_build", framework.severity,
                    cat(package.title(), " is a build without CUDA, so it will not use the GPU."),
                    cat("none of its files in ", package.location, " holds device code"),

@@ -285,8 +285,7 @@ const Distribution* torch_beside(const Distribution& package, const Survey& surv
 
 std::optional<TorchBuild> torch_build_for(const Distribution& torch, const Survey& survey,
                                           const Columns& columns, const std::string& version) {
-  const SurveyedFile* own = find_first(
-      survey.files, [&](const SurveyedFile& file) { return includes(file.claimants, &torch); });
+  const SurveyedFile* own = survey.file_of(torch);
   const auto is_on_arm = [&](const Column& column) { return is_hosted_on_arm(column, survey); };
   if (own == nullptr || own->linkage.machine == kEmAarch64 ||
       own->owner->kind != PackageKind::python || columns.empty() || any(columns, is_on_arm))

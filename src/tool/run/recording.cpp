@@ -201,51 +201,6 @@ WatchedProcess unstarted(const Launch& launch, std::uint32_t when) {
   return process;
 }
 
-}  // namespace
-
-Recording read_events(std::string_view bytes, const watch::Counters& counters,
-                      const std::optional<Launch>& command) {
-  std::vector<WrittenEvent> events;
-  bool is_damaged = false;
-  while (!bytes.empty()) {
-    const auto size = whole_size(bytes);
-    if (size) {
-      const auto event = load<Event>(bytes);
-      const auto texts = split(bytes.substr(sizeof(Event), *size - sizeof(Event)), '\0');
-      events.push_back({event, {texts.begin(), texts.end()}, counters.tallies[event.id]});
-    }
-    is_damaged |= !size;
-    bytes = clip(bytes, {size ? *size : bytes.find(kMagic, 1), bytes.size()});
-  }
-  std::stable_sort(events.begin(), events.end(),
-                   [](const Event& a, const Event& b) { return a.kind < b.kind; });
-  Recording recording = Reader(events).recording;
-  recording.is_damaged |= is_damaged;
-  if (command) recording.silent_launches.push_back(*command);
-  int unused_id = 0;
-  for (const Launch& launch : recording.silent_launches) {
-    recording.processes[--unused_id] = unstarted(launch, counters.clock);
-  }
-  return recording;
-}
-
-SystemSearch search_with(const std::string& library_path) {
-  LoaderSystem system = this_system();
-  system.library_path = library_path;
-  return SystemSearch(std::move(system));
-}
-
-VariableLookup lookup_in(std::vector<std::string> entries) {
-  return [entries = std::move(entries)](const char* name) -> std::optional<std::string> {
-    for (std::string_view entry : entries) {
-      if (consume(entry, name) && consume(entry, "=")) return std::string(entry);
-    }
-    return std::nullopt;
-  };
-}
-
-namespace {
-
 struct KindRow {
   BlindSpotKind kind;
   const char* id;
@@ -320,6 +275,47 @@ bool is_named_as_old_runtime(std::string_view path) {
 }
 
 }  // namespace
+
+Recording read_events(std::string_view bytes, const watch::Counters& counters,
+                      const std::optional<Launch>& command) {
+  std::vector<WrittenEvent> events;
+  bool is_damaged = false;
+  while (!bytes.empty()) {
+    const auto size = whole_size(bytes);
+    if (size) {
+      const auto event = load<Event>(bytes);
+      const auto texts = split(bytes.substr(sizeof(Event), *size - sizeof(Event)), '\0');
+      events.push_back({event, {texts.begin(), texts.end()}, counters.tallies[event.id]});
+    }
+    is_damaged |= !size;
+    bytes = clip(bytes, {size ? *size : bytes.find(kMagic, 1), bytes.size()});
+  }
+  std::stable_sort(events.begin(), events.end(),
+                   [](const Event& a, const Event& b) { return a.kind < b.kind; });
+  Recording recording = Reader(events).recording;
+  recording.is_damaged |= is_damaged;
+  if (command) recording.silent_launches.push_back(*command);
+  int unused_id = 0;
+  for (const Launch& launch : recording.silent_launches) {
+    recording.processes[--unused_id] = unstarted(launch, counters.clock);
+  }
+  return recording;
+}
+
+SystemSearch search_with(const std::string& library_path) {
+  LoaderSystem system = this_system();
+  system.library_path = library_path;
+  return SystemSearch(std::move(system));
+}
+
+VariableLookup lookup_in(std::vector<std::string> entries) {
+  return [entries = std::move(entries)](const char* name) -> std::optional<std::string> {
+    for (std::string_view entry : entries) {
+      if (consume(entry, name) && consume(entry, "=")) return std::string(entry);
+    }
+    return std::nullopt;
+  };
+}
 
 const char* to_string(BlindSpotKind kind) {
   const KindRow* row = row_of(kind);

@@ -10,6 +10,11 @@
 #include "tool/run/recording.hpp"
 
 namespace cuprobe {
+
+/// The bytes of the library in tool/watch, as the build embeds them. Empty where it cannot be
+/// built.
+std::string_view watch_library();
+
 namespace {
 
 /// Without the loader's `lib/../../`, but under the name that the program knows.
@@ -143,14 +148,6 @@ std::vector<LoadedCode> modules_of(const std::vector<Load>& loads, CodeFinder& f
   for (Tally* tally : order) modules.push_back(std::move(tally->code));
   return modules;
 }
-
-}  // namespace
-
-/// The bytes of the library in tool/watch, as the build embeds them. Empty where it cannot be
-/// built.
-std::string_view watch_library();
-
-namespace {
 
 using namespace std::chrono_literals;
 

@@ -1,4 +1,4 @@
-// What a baseline needs of a saved `check` document, of any release.
+// A saved `check` document of any release, and the comparison with it.
 #pragma once
 
 #include <cuprobe/check.hpp>
@@ -49,5 +49,14 @@ struct SavedCheck {
 /// Fails, and names the cause, for anything but a whole `check` document of a run that judged its
 /// inputs.
 SavedCheck read_saved_check(const std::string& path);
+
+/// For each path of `now`, the one in `before` that names the same file in an earlier release or
+/// another folder: "a-1.0.whl!a.libs/libk-1a2b3c4d.so.1.0" for
+/// "a-1.1.whl!a.libs/libk-9f8e7d6c.so.1.1".
+std::vector<std::optional<std::size_t>> match_files(const std::vector<std::string>& before,
+                                                    const std::vector<std::string>& now);
+
+/// What has got worse since `baseline`. Fails where that was made for other GPUs or drivers.
+Comparison compare(const SavedCheck& baseline, const CheckReport& report);
 
 }  // namespace cuprobe
