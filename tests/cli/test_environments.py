@@ -315,6 +315,9 @@ def test_triton_has_only_its_ptxas(tmp_path, venv):
     assert findings("check", venv, *H100, "--driver", "535", exit=0) == []
     text = only(findings("check", venv, "--gpu", "GB10", exit=1), "compiler_too_old", "error")
     assert "12.8.93" in text and "-cu12==12.9.*" in text and "export TRITON_PTXAS_PATH=" in text
+    for folder, exit in [(tmp_path, 1), (venv, 0)]:
+        newer = {"TRITON_PTXAS_PATH": program(folder / "new/ptxas", source=banner("12.9.86"))}
+        cuprobe("check", venv, "--gpu", "GB10", env=newer, exit=exit)
 
 
 @pytest.mark.parametrize("version, exit", [("3.6.0", 0), ("3.9.0", 1)])

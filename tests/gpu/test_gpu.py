@@ -192,6 +192,5 @@ def test_a_live_pytorch_process_passes_calmly():
         text = cuprobe("check", "--pid", process.pid).stdout
         process.communicate(b"\n")
     print(text)
-    assert any(line.startswith("torch ") and line.endswith(" runs") for line in text.splitlines())
-    assert len(text.splitlines()) < 50
+    assert text.startswith("Passed: torch ") and len(text.splitlines()) < 10
     assert not any(word in text for word in ["FAILS", "PARTIAL", "-gencode"])

@@ -389,7 +389,11 @@ class Surveyor {
       use.last_major = second_from - 1;
     }
     // Triton passes over a path that leads to no ptxas.
-    const HostFile* chosen = view.file_at(view.variable(use.variable).value_or(""));
+    const std::string here = environment_variable(use.variable.c_str()).value_or("");
+    // One within the environment goes with it to any machine.
+    const bool travels = ptxas.prefix != nullptr && Location(here).lies_in(ptxas.prefix->folder);
+    const HostFile* chosen =
+        view.file_at(view.variable(use.variable).value_or(travels ? here : ""));
     if (chosen != nullptr && chosen->compiler) use.replacement = &surveyed(*chosen);
     ptxas.triton = use;
   }
