@@ -131,7 +131,9 @@ SavedCheck read_saved_check(const std::string& path) {
     const auto is_error = [](const Finding& finding) {
       return finding.severity == Severity::error;
     };
-    if (saved.columns.empty() && !document.value("passed", true) && !any(saved.findings, is_error))
+    const bool had_code = saved.stored_bytes && !saved.stored_bytes->empty();
+    const bool is_settled = document.value("passed", true) || any(saved.findings, is_error);
+    if (saved.columns.empty() && (had_code || !is_settled))
       reject_baseline("its run judged no GPU");
   } catch (const Json::parse_error& error) {
     reject_baseline(error.byte > text.size() ? "its JSON is cut short"

@@ -53,7 +53,7 @@ bool is_gpu_twin(const Distribution& gpu, const Distribution& cpu, const Survey&
          (is_named_so || owns_code(&gpu, survey));
 }
 
-/// Returns the CPU builds that it has told of.
+/// Returns the packages that it has told of.
 std::set<const Distribution*> check_overwritten(const Survey& survey, Faults& faults) {
   std::set<const Distribution*> told;
   for (const SurveyedFile& file : survey.files) {
