@@ -42,37 +42,32 @@ class Turn {
     const std::size_t me = std::hash<std::thread::id>()(std::this_thread::get_id()) | 1U;
     const auto deadline = std::chrono::steady_clock::now() + patience;
     for (std::size_t holder = 0; !turn_holder.compare_exchange_strong(holder, me); holder = 0) {
-      is_nested_ = holder == me;
-      if (is_nested_) return;
+      is_nested = holder == me;
+      if (is_nested) return;
       if (std::chrono::steady_clock::now() >= deadline) {
         turn_is_overdue = true;
         return;
       }
       std::this_thread::sleep_for(std::chrono::microseconds(200));
     }
-    is_taken_ = true;
+    is_taken = true;
   }
   Turn(const Turn&) = delete;
   Turn& operator=(const Turn&) = delete;
   ~Turn() {
-    if (!is_taken_) return;
+    if (!is_taken) return;
     turn_is_overdue = false;
     turn_holder = 0;
   }
 
-  bool is_taken() const { return is_taken_; }
-  /// This thread is within the callback.
-  bool is_nested() const { return is_nested_; }
-
- private:
-  bool is_taken_ = false;
-  bool is_nested_ = false;
+  bool is_taken = false;
+  bool is_nested = false;  ///< This thread is within the callback.
 };
 
 void call_host(LogLevel level, std::string_view text) {
   // A nested line is dropped too, or a callback that calls cuprobe would log without end.
   const Turn turn(turn_is_overdue ? std::chrono::milliseconds(0) : kPatienceForLine);
-  const LogCallback* const current = turn.is_taken() ? host_callback.load() : nullptr;
+  const LogCallback* const current = turn.is_taken ? host_callback.load() : nullptr;
   if (current == nullptr) return;
   try {
     const LogCallback callback = *current;  // It may replace itself.
@@ -91,7 +86,7 @@ void set_log_callback(LogCallback callback, LogLevel level) {
   threshold = static_cast<int>(wanted);
   if (replaced == nullptr) return;
   const Turn turn(kPatienceForReplacing);
-  if (turn.is_taken() || turn.is_nested()) delete replaced;  // Otherwise it may still be running.
+  if (turn.is_taken || turn.is_nested) delete replaced;  // Otherwise it may still be running.
 }
 
 bool log::enabled(LogLevel level) {

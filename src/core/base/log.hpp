@@ -1,7 +1,5 @@
 #pragma once
 
-#include <string>
-
 #include <cuprobe/log.hpp>
 
 #include "core/base/text.hpp"
@@ -12,20 +10,16 @@ bool enabled(LogLevel level);
 void write(LogLevel level, const std::string& message);
 
 template <class... Parts>
-void at(LogLevel level, const Parts&... parts) {
-  if (enabled(level)) write(level, cat(parts...));
-}
-template <class... Parts>
 void debug(const Parts&... parts) {
-  at(LogLevel::debug, parts...);
+  if (enabled(LogLevel::debug)) write(LogLevel::debug, cat(parts...));
 }
 template <class... Parts>
 void info(const Parts&... parts) {
-  at(LogLevel::info, parts...);
+  if (enabled(LogLevel::info)) write(LogLevel::info, cat(parts...));
 }
 template <class... Parts>
 void warning(const Parts&... parts) {
-  at(LogLevel::warning, parts...);
+  if (enabled(LogLevel::warning)) write(LogLevel::warning, cat(parts...));
 }
 
 }  // namespace cuprobe::log

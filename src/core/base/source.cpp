@@ -88,13 +88,4 @@ void fail_if_stopped(const std::atomic<bool>& stop) {
   if (stop) fail(ErrorCode::unavailable, "the caller stopped the work");
 }
 
-std::size_t StoppableSource::read(std::uint64_t offset, char* out, std::size_t size) {
-  fail_if_stopped(stop_);
-  return source_.read(offset, out, size);
-}
-
-std::size_t BufferSource::read(std::uint64_t offset, char* out, std::size_t size) {
-  return clip(bytes_, {offset, size}).copy(out, size);
-}
-
 }  // namespace cuprobe

@@ -7,9 +7,7 @@
 #include <functional>
 #include <memory>
 #include <new>
-#include <string>
 #include <string_view>
-#include <utility>
 #include <vector>
 
 #include <cuprobe/result.hpp>
@@ -40,11 +38,26 @@ auto guarded(const std::string& path, Work work) -> Result<decltype(work())> {
   }
 }
 
-}  // namespace cuprobe
+/// What `work` gives, or `fallback` where it fails.
+template <class T, class Work>
+T guarded_or(T fallback, Work work) {
+  auto done = guarded("", work);
+  return done ? T(std::move(*done)) : std::move(fallback);
+}
+
+/// For work that gives nothing. Empty where it succeeds.
+template <class Work>
+std::optional<Error> failure_of(Work work) {
+  const auto done = guarded("", [&] {
+    work();
+    return true;
+  });
+  return done ? std::nullopt : std::optional(done.error());
+}
 
 // What an input may ask of us. docs/inputs.md lists the same limits for users.
 
-namespace cuprobe::limits {
+namespace limits {
 
 /// One image, stored or expanded. The largest real one known expands to 135 MB.
 constexpr std::size_t kImageBytes = std::size_t{1} << 30;
@@ -69,11 +82,9 @@ constexpr std::size_t kSavedDocumentBytes = std::size_t{1} << 20;
 constexpr std::size_t kSavedKeys = 2048;
 constexpr std::size_t kSavedNodes = 100'000;
 
-}  // namespace cuprobe::limits
+}  // namespace limits
 
 // The checked primitives under every parser.
-
-namespace cuprobe {
 
 constexpr std::uint64_t kKiB = 1024;
 constexpr std::uint64_t kMiB = 1024 * kKiB;
@@ -153,23 +164,29 @@ class Source {
   }
 };
 
+void fail_if_stopped(const std::atomic<bool>& stop);
+
 /// Fails once `stop` is set, which ends whatever is reading it.
 class StoppableSource final : public Source {
  public:
   StoppableSource(Source& source, const std::atomic<bool>& stop) : source_(source), stop_(stop) {}
-  std::size_t read(std::uint64_t offset, char* out, std::size_t size) override;
+  std::size_t read(std::uint64_t offset, char* out, std::size_t size) override {
+    fail_if_stopped(stop_);
+    return source_.read(offset, out, size);
+  }
   std::uint64_t size() override { return source_.size(); }
 
  private:
   Source& source_;
   const std::atomic<bool>& stop_;
 };
-void fail_if_stopped(const std::atomic<bool>& stop);
 
 class BufferSource final : public Source {
  public:
   explicit BufferSource(std::string_view bytes) : bytes_(bytes) {}
-  std::size_t read(std::uint64_t offset, char* out, std::size_t size) override;
+  std::size_t read(std::uint64_t offset, char* out, std::size_t size) override {
+    return clip(bytes_, {offset, size}).copy(out, size);
+  }
   std::uint64_t size() override { return bytes_.size(); }
 
  private:

@@ -12,6 +12,8 @@
 
 namespace cuprobe {
 
+using namespace std::string_view_literals;
+
 /// An enumerator's name, from names in the enumeration's order.
 template <class Enum, class... Names>
 const char* name_of(Enum value, Names... names) {
@@ -32,6 +34,12 @@ template <class Range, class Predicate>
 auto* find_first(Range& range, Predicate matches) {
   const auto found = std::find_if(std::begin(range), std::end(range), matches);
   return found == std::end(range) ? nullptr : &*found;
+}
+
+/// The first element whose `member` has that value, or null.
+template <class Range, class Member, class T>
+auto* find_with(Range& range, Member member, const T& value) {
+  return find_first(range, [&](const auto& each) { return each.*member == value; });
 }
 
 template <class Range, class Predicate>

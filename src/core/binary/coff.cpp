@@ -7,8 +7,6 @@
 namespace cuprobe {
 namespace {
 
-using namespace std::string_view_literals;
-
 constexpr std::size_t kHeaderPointerAt = 0x3C;
 constexpr auto kPeSignature = "PE\0\0"sv;
 constexpr std::size_t kShortNameBytes = 8;

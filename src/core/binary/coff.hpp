@@ -1,11 +1,6 @@
 // The headers of Windows' executables and DLLs (PE), and of its objects (COFF).
 #pragma once
 
-#include <optional>
-#include <string>
-#include <string_view>
-#include <vector>
-
 #include "core/base/source.hpp"
 
 namespace cuprobe {

@@ -1,10 +1,8 @@
 #include "core/binary/container.hpp"
 
 #include <lz4.h>
-#include <zstd.h>
 #include <zstd_errors.h>
 
-#include "core/base/source.hpp"
 #include "core/base/text.hpp"
 #include "core/binary/elf.hpp"
 #include "core/nvidia/releases.hpp"
@@ -18,56 +16,6 @@ bool succeeded(std::size_t zstd_result) {
   return ZSTD_isError(zstd_result) == 0;
 }
 
-}  // namespace
-
-ZSTD_DCtx* Decompressor::zstd() {
-  if (!zstd_) {
-    zstd_.reset(ZSTD_createDCtx(), ZSTD_freeDCtx);
-    if (!zstd_) throw std::bad_alloc();
-    // An image is one frame whose window may be all of it: allow limits::kImageBytes.
-    ZSTD_DCtx_setParameter(zstd_.get(), ZSTD_d_windowLogMax, 30);
-  }
-  return zstd_.get();
-}
-
-std::optional<std::string_view> Decompressor::expand(Compression compression,
-                                                     std::string_view payload, std::size_t size) {
-  if (compression == Compression::none) return payload;
-  char* out = output_.reserve(size);
-  const bool whole =
-      compression == Compression::zstd
-          ? ZSTD_decompressDCtx(zstd(), out, size, payload.data(), payload.size()) == size
-          : LZ4_decompress_safe(payload.data(), out, static_cast<int>(payload.size()),
-                                static_cast<int>(size)) == static_cast<int>(size);
-  return whole ? std::optional(std::string_view(out, size)) : std::nullopt;
-}
-
-std::optional<std::string_view> Decompressor::expand_prefix(Compression compression,
-                                                            std::string_view payload,
-                                                            std::size_t size) {
-  if (compression == Compression::none) return payload.substr(0, size);
-  char* out = output_.reserve(size);
-  bool whole = false;
-  if (compression == Compression::zstd) {
-    ZSTD_DCtx_reset(zstd(), ZSTD_reset_session_only);
-    ZSTD_inBuffer input{payload.data(), payload.size(), 0};
-    ZSTD_outBuffer output{out, size, 0};
-    whole = succeeded(ZSTD_decompressStream(zstd(), &output, &input)) && output.pos == size;
-  } else {
-    const auto wanted = static_cast<int>(size);
-    whole = LZ4_decompress_safe_partial(payload.data(), out, static_cast<int>(payload.size()),
-                                        wanted, wanted) == wanted;
-  }
-  return whole ? std::optional(std::string_view(out, size)) : std::nullopt;
-}
-
-bool Decompressor::zstd_header_agrees(std::string_view payload, std::uint64_t size) {
-  const auto stated = ZSTD_getFrameContentSize(payload.data(), payload.size());
-  return stated == size || stated == ZSTD_CONTENTSIZE_UNKNOWN;
-}
-
-namespace {
-
 // No header field marks an empty image, so small ones are decoded. The largest empty cubin known
 // has 9 KB, and debug information multiplies that.
 constexpr std::uint64_t kLargestEmpty = 16 * kKiB;
@@ -77,6 +25,8 @@ constexpr std::uint64_t kPtxHeadBytes = 4 * kKiB;
 /// How far into a concatenation we expand for the sake of a small part.
 constexpr std::uint64_t kFarthestSmallPart = 16 * kMiB;
 constexpr std::size_t kUsualBlockBytes = 24 * kKiB;
+/// What a prefix may take of its payload beyond its own size: the largest block.
+constexpr std::size_t kPrefixSlackBytes = 132 * kKiB;
 constexpr std::size_t kMaxSamples = 256;
 constexpr std::string_view kDeviceRuntimeName = "cuda_device_runtime_cu";
 constexpr std::size_t kMaxRemembered = 256;
@@ -109,11 +59,11 @@ void infer_from_siblings(Container& container) {
   const bool empty = any(images, is_decodable) && !any(images, [&](const Image& image) {
                        return is_decodable(image) && image.has_code;
                      });
-  const auto tells_toolkit = [](ImageKind kind) {
-    return [kind](const Image& i) { return i.target.kind == kind && i.toolkit_major; };
-  };
-  const Image* known = find_first(images, tells_toolkit(ImageKind::cubin));
-  if (known == nullptr) known = find_first(images, tells_toolkit(ImageKind::ptx));
+  const Image* known = nullptr;
+  for (const ImageKind kind : {ImageKind::cubin, ImageKind::ptx}) {
+    const auto tells = [&](const Image& i) { return i.target.kind == kind && i.toolkit_major; };
+    if (known == nullptr) known = find_first(images, tells);
+  }
   for (Image& image : images) {
     // LTO IR cannot be decoded, but it comes from the same source as its siblings.
     if (empty && image.target.kind == ImageKind::lto) image.has_code = false;
@@ -181,31 +131,98 @@ Contents read_payload(const Entry& entry, std::string_view bytes, bool whole,
   }
 }
 
-Image image_of(const Entry& entry) {
-  Image image = entry.image;
-  // Before 13, only sm_100 and later had the new ABI.
-  if (entry.new_cubin_abi && image.target.capability.major < 10) image.toolkit_major = 13;
-  return image;
+/// Headers that only claim a size could otherwise make us read the same bytes without end.
+constexpr std::uint64_t kMaxWastedBytes = 16 * limits::kEmbeddedCubinBytes;
+
+/// The tables of headers come last in a compiler's cubin. CUPTI has some in which they come first.
+std::uint64_t size_of_cubin(Window& window, std::uint64_t offset, const ElfHeader& header) {
+  const Range table{header.e_shoff, header.e_shnum * sizeof(ElfSection)};
+  std::uint64_t size =
+      std::max(table.end(), Range{header.e_phoff, header.e_phnum * sizeof(ElfSegment)}.end());
+  constexpr std::size_t kMostSectionsInFront = 64;
+  if (table.offset != sizeof header || header.e_shnum > kMostSectionsInFront) return size;
+  const std::string_view bytes = window.peek(offset, table.end());
+  for (std::size_t at = table.offset; at + sizeof(ElfSection) <= bytes.size();
+       at += sizeof(ElfSection)) {
+    const auto section = load<ElfSection>(bytes, at);
+    // NOBITS has no bytes, nor have some of NVIDIA's own types.
+    if (section.sh_type < kShtNobits) size = std::max(size, range_of(section).end());
+  }
+  return size;
+}
+
+/// Where the zeros at `offset` end. An incremental link for Windows pads by megabytes.
+std::uint64_t skip_zeros(Window& window, std::uint64_t offset) {
+  for (std::size_t step = 64;; step = std::min<std::size_t>(step * 8, 32 * kKiB)) {
+    const std::string_view bytes = window.peek(offset, step);
+    const std::size_t zeros = std::min(bytes.find_first_not_of('\0'), bytes.size());
+    offset += zeros;
+    if (zeros < step) return offset;
+  }
 }
 
 }  // namespace
 
-Container hold_bare(Image image, Contents contents, std::uint64_t size, bool keep_kernels) {
+ZSTD_DCtx* Decompressor::zstd() {
+  if (!zstd_) {
+    zstd_.reset(ZSTD_createDCtx(), ZSTD_freeDCtx);
+    if (!zstd_) throw std::bad_alloc();
+    // An image is one frame whose window may be all of it: allow limits::kImageBytes.
+    ZSTD_DCtx_setParameter(zstd_.get(), ZSTD_d_windowLogMax, 30);
+  }
+  return zstd_.get();
+}
+
+std::optional<std::string_view> Decompressor::expand(Compression compression,
+                                                     std::string_view payload, std::size_t size) {
+  if (compression == Compression::none) return payload;
+  char* out = output_.reserve(size);
+  const bool whole =
+      compression == Compression::zstd
+          ? ZSTD_decompressDCtx(zstd(), out, size, payload.data(), payload.size()) == size
+          : LZ4_decompress_safe(payload.data(), out, static_cast<int>(payload.size()),
+                                static_cast<int>(size)) == static_cast<int>(size);
+  return whole ? std::optional(std::string_view(out, size)) : std::nullopt;
+}
+
+std::optional<std::string_view> Decompressor::expand_prefix(Compression compression,
+                                                            std::string_view payload,
+                                                            std::size_t size) {
+  if (compression == Compression::none) return payload.substr(0, size);
+  char* out = output_.reserve(size);
+  bool whole = false;
+  if (compression == Compression::zstd) {
+    ZSTD_DCtx_reset(zstd(), ZSTD_reset_session_only);
+    ZSTD_inBuffer input{payload.data(), payload.size(), 0};
+    ZSTD_outBuffer output{out, size, 0};
+    whole = succeeded(ZSTD_decompressStream(zstd(), &output, &input)) && output.pos == size;
+  } else {
+    const auto wanted = static_cast<int>(size);
+    whole = LZ4_decompress_safe_partial(payload.data(), out, static_cast<int>(payload.size()),
+                                        wanted, wanted) == wanted;
+  }
+  return whole ? std::optional(std::string_view(out, size)) : std::nullopt;
+}
+
+Container hold_bare(BareImage bare, std::uint64_t size, bool keep_kernels) {
   Container container;
+  Image& image = container.images.emplace_back();
+  image.target = bare.target;
+  image.ptx_version = bare.ptx_version;
   container.role = Role::bare;
   container.size_bytes = image.stored_bytes = image.expanded_bytes = size;
-  record(std::move(contents), keep_kernels, image, container);
-  container.images.push_back(std::move(image));
+  record(std::move(bare.contents), keep_kernels, image, container);
   return container;
 }
 
-void ImageReader::check_start(const Entry& entry) {
+void ContainerReader::check_start(const Entry& entry) {
   constexpr std::size_t kZstdHeaderBytes = 18;
   const Image& image = entry.image;
   const std::string_view start = window_.peek(entry.payload.offset, kZstdHeaderBytes);
   if (start.size() < kZstdHeaderBytes) fail_image(entry, "is cut short");
   if (image.compression == Compression::zstd) {
-    if (Decompressor::zstd_header_agrees(start, image.expanded_bytes)) return;
+    const auto stated = ZSTD_getFrameContentSize(start.data(), start.size());
+    if (stated == image.expanded_bytes || stated == ZSTD_CONTENTSIZE_UNKNOWN) return;
     fail_image(entry, "does not decompress");
   }
   const bool plain = image.compression == Compression::none;
@@ -215,14 +232,13 @@ void ImageReader::check_start(const Entry& entry) {
 }
 
 /// The first `size` bytes of what a payload expands to.
-std::string_view ImageReader::expand(const Entry& entry, std::uint64_t size) {
+std::string_view ContainerReader::expand(const Entry& entry, std::uint64_t size) {
   const Compression compression = entry.image.compression;
   const bool whole = size == entry.image.expanded_bytes;
-  std::uint64_t needed = entry.payload.size;
-  if (!whole) {
-    const bool plain = compression == Compression::none;
-    needed = std::min<std::uint64_t>(needed, plain ? size : Decompressor::stored_for_prefix(size));
-  }
+  const std::uint64_t for_prefix =
+      compression == Compression::none ? size : size + kPrefixSlackBytes;
+  const std::uint64_t needed =
+      whole ? entry.payload.size : std::min(entry.payload.size, for_prefix);
   // A prefix takes a whole zstd block, but that seldom comes near its largest size.
   if (!whole && compression == Compression::zstd && needed > kUsualBlockBytes) {
     const std::string_view start = window_.peek(entry.payload.offset, kUsualBlockBytes);
@@ -237,7 +253,7 @@ std::string_view ImageReader::expand(const Entry& entry, std::uint64_t size) {
 }
 
 /// A library repeats the same few small images thousands of times, byte for byte.
-Contents ImageReader::decode_once(const Entry& entry, FoundContainer& found) {
+Contents ContainerReader::decode_once(const Entry& entry, FoundContainer& found) {
   const Image& image = entry.image;
   const auto decode = [&] {
     return read_payload(entry, expand(entry, image.expanded_bytes), true, found);
@@ -251,18 +267,18 @@ Contents ImageReader::decode_once(const Entry& entry, FoundContainer& found) {
   return small_images_.emplace(std::move(key), decode()).first->second;
 }
 
-bool ImageReader::wants_whole(const Entry& entry) const {
+bool ContainerReader::wants_whole(const Entry& entry) const {
   return depth_ == Depth::every_image ||
          entry.image.expanded_bytes <= (entry.debug ? kLargestEmptyDebug : kLargestEmpty);
 }
 
-bool ImageReader::is_sample_due(const FoundContainer& found) {
+bool ContainerReader::is_sample_due(const FoundContainer& found) {
   if (!found.ends_in_large_image || depth_ == Depth::small_images) return false;
   return depth_ == Depth::every_container || (seen_[*found.kind] == 0 && samples_ < kMaxSamples);
 }
 
 /// For an entry that is too large to decode. Only a container's last one is sampled.
-bool ImageReader::takes_sample(FoundContainer& found) {
+bool ContainerReader::takes_sample(FoundContainer& found) {
   found.ends_in_large_image = found.kind.has_value();
   if (!is_sample_due(found)) return false;
   ++samples_;
@@ -270,23 +286,24 @@ bool ImageReader::takes_sample(FoundContainer& found) {
 }
 
 /// A few containers of each kind are enough to name the kernels that a GPU would miss.
-void ImageReader::count_kind(FoundContainer& found) {
+void ContainerReader::count_kind(FoundContainer& found) {
   if (!found.kind || depth_ == Depth::small_images) return;
   std::size_t& seen = seen_[*found.kind];
   if (seen >= kNamedContainersPerKind) found.container.sample_kernels = std::vector<std::string>();
   ++seen;
 }
 
-bool ImageReader::adopt(FoundContainer& found) {
+bool ContainerReader::adopt(FoundContainer& found) {
   const auto is_unchecked = [&](std::uint64_t kind) { return agreeing_ptx_.count(kind) == 0; };
   if (is_sample_due(found) || any(found.unread_ptx, is_unchecked)) return false;
   count_kind(found);
+  count(found.container.images.size());
   return true;
 }
 
 /// Expanding the start of every large PTX image would take longer than the rest of a scan. So only
 /// the first of each kind is read, and all of a kind while their texts and headers disagree.
-std::optional<Target> ImageReader::read_ptx_target(const Entry& entry, FoundContainer& found) {
+std::optional<Target> ContainerReader::read_ptx_target(const Entry& entry, FoundContainer& found) {
   const std::uint64_t kind = kind_of(found.container);
   if (agreeing_ptx_.count(kind) > 0) return std::nullopt;
   if (depth_ == Depth::small_images) {
@@ -300,7 +317,7 @@ std::optional<Target> ImageReader::read_ptx_target(const Entry& entry, FoundCont
   return text;
 }
 
-void ImageReader::read_single(const Entry& entry, FoundContainer& found) {
+void ContainerReader::read_single(const Entry& entry, FoundContainer& found) {
   const bool whole = wants_whole(entry);
   const bool sample = !whole && takes_sample(found);
   Contents contents;
@@ -321,8 +338,8 @@ void ImageReader::read_single(const Entry& entry, FoundContainer& found) {
 }
 
 /// The parts share one frame, which is expanded as far as the last that is wanted.
-void ImageReader::read_concatenated(const Entry& entry, const std::vector<Part>& parts,
-                                    FoundContainer& found) {
+void ContainerReader::read_concatenated(const Entry& entry, const std::vector<Part>& parts,
+                                        FoundContainer& found) {
   std::uint64_t wanted = 0;
   for (const Part& part : parts) {
     const bool is_near = depth_ == Depth::every_image || part.bytes.end() <= kFarthestSmallPart;
@@ -347,7 +364,7 @@ void ImageReader::read_concatenated(const Entry& entry, const std::vector<Part>&
   }
 }
 
-std::size_t ImageReader::add(const Entry& entry, FoundContainer& found) {
+void ContainerReader::add(const Entry& entry, FoundContainer& found) {
   Container& container = found.container;
   const bool tells_relocatable = depth_ == Depth::every_container || depth_ == Depth::every_image;
   if (tells_relocatable && entry.image.target.kind == ImageKind::ptx) {
@@ -358,8 +375,13 @@ std::size_t ImageReader::add(const Entry& entry, FoundContainer& found) {
   if (entry.has_parts) {
     parts = read_parts(entry, window_.peek(entry.options.offset, entry.options.size));
   }
-  for (const Part& part : parts) container.images.push_back(image_of(part.entry));
-  if (parts.empty()) container.images.push_back(image_of(entry));
+  const auto add_image = [&](const Entry& each) {
+    Image& image = container.images.emplace_back(each.image);
+    // Before 13, only sm_100 and later had the new ABI.
+    if (each.new_cubin_abi && image.target.capability.major < 10) image.toolkit_major = 13;
+  };
+  for (const Part& part : parts) add_image(part.entry);
+  if (parts.empty()) add_image(entry);
 
   // Only at the last entry is the container's kind known while a payload is still ahead.
   if (entry.end == container.offset + container.size_bytes) found.kind = kind_of(container);
@@ -370,32 +392,8 @@ std::size_t ImageReader::add(const Entry& entry, FoundContainer& found) {
   }
   if (found.kind) infer_from_siblings(container);
   count_kind(found);
-  return std::max<std::size_t>(parts.size(), 1);
+  count(std::max<std::size_t>(parts.size(), 1));
 }
-
-namespace {
-
-/// Headers that only claim a size could otherwise make us read the same bytes without end.
-constexpr std::uint64_t kMaxWastedBytes = 16 * limits::kEmbeddedCubinBytes;
-
-/// The tables of headers come last in a compiler's cubin. CUPTI has some in which they come first.
-std::uint64_t size_of_cubin(Window& window, std::uint64_t offset, const ElfHeader& header) {
-  const Range table{header.e_shoff, header.e_shnum * sizeof(ElfSection)};
-  std::uint64_t size =
-      std::max(table.end(), Range{header.e_phoff, header.e_phnum * sizeof(ElfSegment)}.end());
-  constexpr std::size_t kMostSectionsInFront = 64;
-  if (table.offset != sizeof header || header.e_shnum > kMostSectionsInFront) return size;
-  const std::string_view bytes = window.peek(offset, table.end());
-  for (std::size_t at = table.offset; at + sizeof(ElfSection) <= bytes.size();
-       at += sizeof(ElfSection)) {
-    const auto section = load<ElfSection>(bytes, at);
-    // NOBITS has no bytes, nor have some of NVIDIA's own types.
-    if (section.sh_type < kShtNobits) size = std::max(size, range_of(section).end());
-  }
-  return size;
-}
-
-}  // namespace
 
 std::optional<Container> EmbeddedCubins::read(std::uint64_t offset) {
   if (offset < last_end_ || wasted_bytes_ > kMaxWastedBytes) return std::nullopt;
@@ -407,11 +405,7 @@ std::optional<Container> EmbeddedCubins::read(std::uint64_t offset) {
   BufferSource bytes(window_.peek(offset, size));
   try {
     if (bytes.size() < size) fail_damaged(offset, "the cubin is cut short");
-    BareCubin cubin = read_bare_cubin(bytes);
-    Image image;
-    image.target = cubin.target;
-    Container container =
-        hold_bare(std::move(image), std::move(cubin.contents), size, depth_ == Depth::every_image);
+    Container container = hold_bare(read_bare_cubin(bytes), size, depth_ == Depth::every_image);
     container.role = Role::embedded;
     container.offset = offset;
     last_end_ = offset + size;
@@ -421,20 +415,6 @@ std::optional<Container> EmbeddedCubins::read(std::uint64_t offset) {
     return std::nullopt;
   }
 }
-
-namespace {
-
-/// Where the zeros at `offset` end. An incremental link for Windows pads by megabytes.
-std::uint64_t skip_zeros(Window& window, std::uint64_t offset) {
-  for (std::size_t step = 64;; step = std::min<std::size_t>(step * 8, 32 * kKiB)) {
-    const std::string_view bytes = window.peek(offset, step);
-    const std::size_t zeros = std::min(bytes.find_first_not_of('\0'), bytes.size());
-    offset += zeros;
-    if (zeros < step) return offset;
-  }
-}
-
-}  // namespace
 
 void check_counts(std::size_t containers, std::size_t images) {
   if (containers <= limits::kContainers && images <= limits::kImages) return;
@@ -462,18 +442,12 @@ FoundContainer ContainerReader::read(std::uint64_t offset) {
   while (resume_at_ < end) {
     const Entry entry = read_entry(window_.peek(resume_at_, kEntryHeaderBytes), resume_at_, end);
     resume_at_ = entry.end;
-    count(images_.add(entry, found));
+    add(entry, found);
   }
   if (window_.peek(end - 1, 1).empty()) fail_damaged(offset, "the container is cut short");
   found.container.images.shrink_to_fit();
   found.padded_end = skip_zeros(window_, end);
   return found;
-}
-
-bool ContainerReader::adopt(FoundContainer& found) {
-  if (!images_.adopt(found)) return false;
-  count(found.container.images.size());
-  return true;
 }
 
 }  // namespace cuprobe

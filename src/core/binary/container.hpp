@@ -2,10 +2,6 @@
 
 #include <zstd.h>
 
-#include <cstdint>
-#include <memory>
-#include <optional>
-#include <string_view>
 #include <unordered_map>
 #include <unordered_set>
 
@@ -24,13 +20,9 @@ class Decompressor {
   /// Exactly `size` bytes from a whole payload.
   std::optional<std::string_view> expand(Compression compression, std::string_view payload,
                                          std::size_t size);
-  /// The first `size` bytes, from at least stored_for_prefix(size) of the payload.
+  /// The first `size` bytes, from as much of the payload as they may take.
   std::optional<std::string_view> expand_prefix(Compression compression, std::string_view payload,
                                                 std::size_t size);
-  static constexpr std::size_t stored_for_prefix(std::size_t size) { return size + 132 * kKiB; }
-
-  /// Whether a zstd payload's own header agrees that it expands to `size`.
-  static bool zstd_header_agrees(std::string_view payload, std::uint64_t size);
 
  private:
   ZSTD_DCtx_s* zstd();
@@ -47,8 +39,8 @@ struct FoundContainer {
   bool names_device_runtime = false;
   /// A hash of its targets. Containers of one kind share their verdict. Empty without entries.
   std::optional<std::uint64_t> kind;
-  std::vector<std::uint64_t>
-      unread_ptx;                    ///< The kinds of large PTX that a BackwardSearch passed over.
+  /// The kinds of large PTX that a BackwardSearch passed over.
+  std::vector<std::uint64_t> unread_ptx;
   bool ends_in_large_image = false;  ///< So it could be sampled.
 };
 
@@ -67,18 +59,54 @@ inline Depth depth_for(const InspectOptions& options, Depth usual = Depth::sampl
   return options.decode_all ? Depth::every_image : usual;
 }
 
-/// Decides which payloads are worth decoding, and decodes them.
-class ImageReader {
- public:
-  ImageReader(Window& window, Depth depth) : window_(window), depth_(depth) {}
+/// The record of an image that has no container around it.
+Container hold_bare(BareImage bare, std::uint64_t size, bool keep_kernels);
 
-  /// Adds an entry's images to its container, and returns how many. Reads nothing before the end
-  /// of the entry's fixed header.
-  std::size_t add(const Entry& entry, FoundContainer& found);
-  /// See ContainerReader::adopt().
-  bool adopt(FoundContainer& found);
+/// The start of any 64-bit little-endian ELF file.
+constexpr std::string_view kCubinMarker = "\177ELF\2\1\1";
+
+/// Cubins that a program keeps as data, outside any container.
+class EmbeddedCubins {
+ public:
+  EmbeddedCubins(Window& window, Depth depth) : window_(window), depth_(depth) {}
+
+  /// Empty unless a whole cubin starts at `offset`. Nothing says that one should, so whatever else
+  /// lies there is no damage.
+  std::optional<Container> read(std::uint64_t offset);
 
  private:
+  Window& window_;
+  Depth depth_;
+  std::uint64_t last_end_ = 0;
+  std::uint64_t wasted_bytes_ = 0;
+};
+
+/// The start of a container, and of a cubin outside one.
+constexpr Markers kCodeMarkers(kContainerMarker, kCubinMarker);
+
+/// Which of the two was found at `offset`.
+inline bool is_container_at(Window& window, std::uint64_t offset) {
+  return starts_with(window.peek(offset, 1), kContainerMarker.substr(0, 1));
+}
+
+/// Reads one container, entry by entry, and decodes the payloads that are worth it.
+class ContainerReader {
+ public:
+  ContainerReader(Window& window, Depth depth) : window_(window), depth_(depth) {}
+
+  /// The container whose marker is at `offset`, as a loose one. Throws where it is not whole.
+  FoundContainer read(std::uint64_t offset);
+  /// After read() has thrown, where to search on. That is never before anything that was read.
+  std::uint64_t resume_at() const { return resume_at_; }
+  /// Counts a container that another reader read without a sample, as if this one had read it.
+  /// False where this one would have taken a sample, and so has to read it again.
+  bool adopt(FoundContainer& found);
+  /// Adds to the images of the file, which are limited.
+  void count(std::size_t images);
+
+ private:
+  /// Adds an entry's images to its container. Reads nothing before the end of its fixed header.
+  void add(const Entry& entry, FoundContainer& found);
   bool wants_whole(const Entry& entry) const;
   bool is_sample_due(const FoundContainer& found);
   bool takes_sample(FoundContainer& found);
@@ -97,58 +125,6 @@ class ImageReader {
   std::unordered_set<std::uint64_t> agreeing_ptx_;       ///< See read_ptx_target().
   std::size_t samples_ = 0;
   std::unordered_map<std::string, Contents> small_images_;  ///< By their stored bytes.
-};
-
-/// The record of an image that has no container around it.
-Container hold_bare(Image image, Contents contents, std::uint64_t size, bool keep_kernels);
-
-// Cubins that a program keeps as data, outside any container.
-
-/// The start of any 64-bit little-endian ELF file.
-constexpr std::string_view kCubinMarker = "\177ELF\2\1\1";
-
-class EmbeddedCubins {
- public:
-  EmbeddedCubins(Window& window, Depth depth) : window_(window), depth_(depth) {}
-
-  /// Empty unless a whole cubin starts at `offset`. Nothing says that one should, so whatever else
-  /// lies there is no damage.
-  std::optional<Container> read(std::uint64_t offset);
-
- private:
-  Window& window_;
-  Depth depth_;
-  std::uint64_t last_end_ = 0;
-  std::uint64_t wasted_bytes_ = 0;
-};
-
-// Reads one container, entry by entry.
-
-/// The start of a container, and of a cubin outside one.
-constexpr Markers kCodeMarkers(kContainerMarker, kCubinMarker);
-
-/// Which of the two was found at `offset`.
-inline bool is_container_at(Window& window, std::uint64_t offset) {
-  return starts_with(window.peek(offset, 1), kContainerMarker.substr(0, 1));
-}
-
-class ContainerReader {
- public:
-  ContainerReader(Window& window, Depth depth) : window_(window), images_(window, depth) {}
-
-  /// The container whose marker is at `offset`, as a loose one. Throws where it is not whole.
-  FoundContainer read(std::uint64_t offset);
-  /// After read() has thrown, where to search on. That is never before anything that was read.
-  std::uint64_t resume_at() const { return resume_at_; }
-  /// Counts a container that another reader read without a sample, as if this one had read it.
-  /// False where this one would have taken a sample, and so has to read it again.
-  bool adopt(FoundContainer& found);
-  /// Adds to the images of the file, which are limited.
-  void count(std::size_t images);
-
- private:
-  Window& window_;
-  ImageReader images_;
   std::uint64_t resume_at_ = 0;
   std::size_t image_count_ = 0;
 };

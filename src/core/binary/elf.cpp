@@ -4,6 +4,7 @@
 #include "core/os/files.hpp"
 
 namespace cuprobe {
+
 std::string_view Elf::name_of(const ElfSection& section) const {
   return name_at(section_names, section.sh_name);
 }
@@ -76,12 +77,29 @@ std::optional<std::string> last_of(std::vector<std::string> strings) {
   return std::move(strings.back());
 }
 
+constexpr std::int64_t kDtVerdef = 0x6FFFFFFC, kDtVerneed = 0x6FFFFFFE;
+constexpr std::uint16_t kVerFlgWeak = 2;
+constexpr const char* kVersionTable = "a table of versions";
+
+struct Verneed {
+  std::uint16_t vn_version, vn_cnt;
+  std::uint32_t vn_file, vn_aux, vn_next;
+};
+struct Vernaux {
+  std::uint32_t vna_hash;
+  std::uint16_t vna_flags, vna_other;
+  std::uint32_t vna_name, vna_next;
+};
+struct Verdef {
+  std::uint16_t vd_version, vd_flags, vd_ndx, vd_cnt;
+  std::uint32_t vd_hash, vd_aux, vd_next;
+};
+
 }  // namespace
 
 DynamicSection::DynamicSection(Source& source, const Elf& elf, std::uint64_t load_bias)
     : source_(source), elf_(elf), load_bias_(load_bias) {
-  const auto* segment =
-      find_first(elf.segments, [](const ElfSegment& s) { return s.p_type == kPtDynamic; });
+  const ElfSegment* segment = find_with(elf.segments, &ElfSegment::p_type, kPtDynamic);
   if (segment == nullptr) return;
   Range range = range_of(*segment);
   range.size =
@@ -96,7 +114,7 @@ DynamicSection::DynamicSection(Source& source, const Elf& elf, std::uint64_t loa
 }
 
 std::optional<std::uint64_t> DynamicSection::value_of(std::int64_t tag) const {
-  const auto* entry = find_first(entries_, [&](const auto& e) { return e.d_tag == tag; });
+  const auto* entry = find_with(entries_, &ElfDynamicEntry::d_tag, tag);
   return entry != nullptr ? std::optional(entry->d_val) : std::nullopt;
 }
 
@@ -146,8 +164,7 @@ Linkage read_linkage(const Elf& elf, const DynamicSection& dynamic) {
   linkage.skips_system_folders = (flags & kDf1Nodeflib) != 0;
   linkage.refuses_dlopen = (flags & kDf1Noopen) != 0;
   // A few libraries, such as libc, name an interpreter too, so that they can be run.
-  const bool has_interpreter =
-      any(elf.segments, [](const ElfSegment& s) { return s.p_type == kPtInterp; });
+  const bool has_interpreter = find_with(elf.segments, &ElfSegment::p_type, kPtInterp) != nullptr;
   linkage.is_program = elf.header.e_type == kEtExec || (flags & kDf1Pie) != 0 ||
                        (has_interpreter && !linkage.soname);
   return linkage;
@@ -161,28 +178,6 @@ std::optional<Linkage> read_linkage(const std::string& path) {
   const Elf elf = read_elf(file);
   return read_linkage(elf, DynamicSection(file, elf));
 }
-
-namespace {
-
-constexpr std::int64_t kDtVerdef = 0x6FFFFFFC, kDtVerneed = 0x6FFFFFFE;
-constexpr std::uint16_t kVerFlgWeak = 2;
-constexpr const char* kVersionTable = "a table of versions";
-
-struct Verneed {
-  std::uint16_t vn_version, vn_cnt;
-  std::uint32_t vn_file, vn_aux, vn_next;
-};
-struct Vernaux {
-  std::uint32_t vna_hash;
-  std::uint16_t vna_flags, vna_other;
-  std::uint32_t vna_name, vna_next;
-};
-struct Verdef {
-  std::uint16_t vd_version, vd_flags, vd_ndx, vd_cnt;
-  std::uint32_t vd_hash, vd_aux, vd_next;
-};
-
-}  // namespace
 
 std::vector<NeededVersion> read_needed_versions(Source& source, const DynamicSection& dynamic) {
   std::vector<NeededVersion> versions;

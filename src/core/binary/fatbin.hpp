@@ -1,10 +1,6 @@
 // The headers of a fatbinary. docs/fatbin-format.md describes the format.
 #pragma once
 
-#include <cstdint>
-#include <string_view>
-#include <vector>
-
 #include <cuprobe/binary.hpp>
 
 #include "core/base/source.hpp"

@@ -1,12 +1,26 @@
-#include "core/binary/host.hpp"
-
+// Host code: executables, libraries and objects, and the wrappers by which they register
+// containers.
 #include "core/base/paths.hpp"
 #include "core/base/text.hpp"
 #include "core/binary/coff.hpp"
-#include "core/binary/read.hpp"
+#include "core/binary/elf.hpp"
+#include "core/binary/search.hpp"
 
 namespace cuprobe {
+namespace {
 
+// A wrapper is what the host code hands to the runtime: a pointer to one container.
+
+constexpr std::string_view kWrapperMarker = "\xB1\x43\x62\x46";
+
+struct Wrapper {
+  bool is_link = false;                    ///< Of a device link, not of a translation unit.
+  std::uint64_t pointer_offset = 0;        ///< Where in the file its pointer is.
+  std::uint64_t pointer = 0;               ///< Zero where only a relocation holds the value.
+  std::optional<std::uint64_t> container;  ///< The file offset that the pointer leads to.
+};
+
+/// Adds the wrappers within `range`, in the order of their offsets.
 void find_wrappers(Source& source, Range range, std::vector<Wrapper>& wrappers) {
   struct Layout {
     std::uint32_t magic;
@@ -27,17 +41,21 @@ void find_wrappers(Source& source, Range range, std::vector<Wrapper>& wrappers) 
   }
 }
 
+/// False where the sections have told every role. The relocations that may be needed to follow
+/// the wrappers are then left unread.
 bool roles_depend_on(const std::vector<Wrapper>& wrappers, const FoundCode& found) {
   return wrappers.size() > found.claimed() ||
          any(wrappers, [](const Wrapper& wrapper) { return wrapper.is_link; });
 }
 
+/// The wrapper whose pointer lies at a file offset, or null.
 Wrapper* with_pointer_at(std::vector<Wrapper>& wrappers, std::optional<std::uint64_t> offset) {
   const auto is_before = [&](const Wrapper& wrapper) { return wrapper.pointer_offset < offset; };
   const auto found = std::partition_point(wrappers.begin(), wrappers.end(), is_before);
   return found != wrappers.end() && found->pointer_offset == offset ? &*found : nullptr;
 }
 
+/// Marks the containers that wrappers lead to, and moves all containers into `binary`.
 void settle_roles(const std::vector<Wrapper>& wrappers, FoundCode& found, Binary& binary) {
   const auto container_of = [&](const Wrapper& wrapper) {
     return wrapper.container ? found.at(*wrapper.container) : nullptr;
@@ -57,15 +75,10 @@ void settle_roles(const std::vector<Wrapper>& wrappers, FoundCode& found, Binary
   const bool lost_link =
       any(wrappers, [&](const Wrapper& w) { return w.is_link && container_of(w) == nullptr; });
   binary.containers = found.take_containers();
-  const auto is_relocatable = [](const Container& c) { return c.role == Role::relocatable; };
-  if (lost_link && any(binary.containers, is_relocatable)) {
+  if (lost_link && find_with(binary.containers, &Container::role, Role::relocatable) != nullptr) {
     binary.unknown = "the result of its device link cannot be found";
   }
 }
-
-namespace {
-
-using namespace std::string_view_literals;
 
 void keep_before(Source& source, Range table, std::uint64_t bytes) {
   const std::uint64_t before = std::min(table.offset, bytes);
@@ -103,8 +116,9 @@ void keep_by_segments(Source& source, const Elf& elf) {
   keep_around(source, ".shstrtab", last.offset);
 }
 
-}  // namespace
-
+/// Tells a stream to keep all that is read of a host ELF file after the search. The headers that
+/// locate those tables come late, so this goes by where linkers put them and by what they hold.
+/// A miss makes the file `unknown`.
 void keep_elf_tables(Source& source, const ElfHeader& header) {
   const std::uint64_t count = header.e_shnum != 0 ? header.e_shnum : 256 * kKiB;
   const Range sections{header.e_shoff, count * sizeof(ElfSection)};
@@ -130,8 +144,6 @@ void keep_elf_tables(Source& source, const ElfHeader& header) {
 
 // ELF executables, shared libraries and objects.
 
-namespace {
-
 constexpr std::string_view kContainerSection = ".nv_fatbin";
 constexpr std::string_view kRelocatableSection = "__nv_relfatbin";
 constexpr std::string_view kOffloadingSection = ".llvm.offloading";
@@ -153,8 +165,7 @@ bool is_code_or_table(const Elf& elf, const ElfSection& section) {
 }
 
 SearchPlan plan_search(const Elf& elf, const ReadContext& context) {
-  SearchPlan plan;
-  plan.threads = context.threads;
+  SearchPlan plan{{}, {}, context.threads};
   for (const ElfSection& section : elf.sections) {
     const Range bytes = range_of(section);
     if (holds_containers(elf, section)) plan.cuda_sections.push_back(bytes);
@@ -205,8 +216,8 @@ void check_extent(Source& source, const Elf& elf) {
 }
 
 std::optional<std::string> hidden_code(const Elf& elf) {
-  const bool has_containers = elf.find_section(kContainerSection) != nullptr ||
-                              elf.find_section(kRelocatableSection) != nullptr;
+  const bool has_containers =
+      any(elf.sections, [&](const ElfSection& s) { return holds_containers(elf, s); });
   for (const ElfSection& section : elf.sections) {
     const std::string_view name = elf.name_of(section);
     if (section.sh_type == kShtNobits && holds_containers(elf, section)) {
@@ -290,60 +301,11 @@ std::vector<Wrapper> wrappers_of(Source& source, const Elf& elf) {
 }
 
 std::uint64_t load_bias_of(const Elf& elf, std::optional<std::uint64_t> loaded_at) {
-  const auto* first = find_first(elf.segments, [](const auto& s) { return s.p_type == kPtLoad; });
+  const auto* first = find_with(elf.segments, &ElfSegment::p_type, kPtLoad);
   return loaded_at && first != nullptr ? *loaded_at - (first->p_vaddr - first->p_offset) : 0;
 }
 
-}  // namespace
-
-void read_host_elf(Source& source, const ReadContext& context, Binary& binary) {
-  Elf elf;
-  FoundCode found = search(source, context, elf);
-  if (!context.loaded_at) check_extent(source, elf);
-
-  for (const ElfSection& section : elf.sections) {
-    const std::string_view name = elf.name_of(section);
-    if (section.sh_type == kShtNobits) continue;
-    if (name == kContainerSection) found.claim(range_of(section), Role::registered);
-    if (name == kRelocatableSection) found.claim(range_of(section), Role::relocatable);
-  }
-  if (const Failure* damage = found.damage()) fail(damage->code, damage->cause);
-
-  const std::uint64_t load_bias = load_bias_of(elf, context.loaded_at);
-  const auto* dynamic_section = elf.find_section(".dynamic");
-  const bool debug_only = dynamic_section != nullptr && dynamic_section->sh_type == kShtNobits;
-  Range relocations;
-  if (!debug_only) {
-    const DynamicSection dynamic(source, elf, load_bias);
-    binary.soname = dynamic.soname();
-    binary.needed = dynamic.strings_of({kDtNeeded});
-    if (const auto table = dynamic.offset_of(kDtRela))
-      relocations = {*table, dynamic.value_of(kDtRelasz).value_or(0)};
-  }
-  std::vector<Wrapper> wrappers;
-  if (found.has_containers()) wrappers = wrappers_of(source, elf);
-  const bool needs_relocations = roles_depend_on(wrappers, found);
-  if (binary.format == Format::object) {
-    if (needs_relocations) resolve_in_object(source, elf, wrappers);
-  } else {
-    if (needs_relocations) fill_zero_pointers(source, elf, relocations, load_bias, wrappers);
-    for (Wrapper& wrapper : wrappers)
-      wrapper.container = elf.offset_of(wrapper.pointer - load_bias);
-  }
-  settle_roles(wrappers, found, binary);
-
-  if (const ElfSection* offloading = elf.find_section(kOffloadingSection)) {
-    // The cubins there are input for a linker, not the program's data.
-    remove_where(binary.containers, [&](const Container& container) {
-      return container.role == Role::embedded && range_of(*offloading).holds(container.offset);
-    });
-  }
-  if (auto hidden = hidden_code(elf)) binary.unknown = std::move(hidden);
-}
-
 // Windows executables, DLLs and objects. They have ELF's sections, under names of eight characters.
-
-namespace {
 
 constexpr std::string_view kCoffContainerSection = ".nv_fatb";
 constexpr std::string_view kCoffRelocatableSection = "__nv_rel";
@@ -357,13 +319,11 @@ void keep_the_tables(Source& source, const Coff& coff, bool is_object) {
   if (!is_object) return;
   source.keep({coff.symbols.offset, std::min(coff.symbols.size, 16 * kMiB)});
   // MSVC puts a section's relocations right after it, and GNU tools put them before the symbols.
-  const std::uint64_t before = std::min(coff.symbols.offset, 4 * kMiB);
-  source.keep({coff.symbols.offset - before, before});
+  keep_before(source, {coff.symbols.offset, 0}, 4 * kMiB);
 }
 
 SearchPlan plan_search(const Coff& coff, const ReadContext& context) {
-  SearchPlan plan;
-  plan.threads = context.threads;
+  SearchPlan plan{{}, {}, context.threads};
   for (const CoffSection& section : coff.sections) {
     if (section.name == kCoffContainerSection || section.name == kCoffRelocatableSection) {
       plan.cuda_sections.push_back(section.bytes);
@@ -418,6 +378,51 @@ void resolve_in_program(const Coff& coff, std::uint64_t base, std::vector<Wrappe
 }
 
 }  // namespace
+
+void read_host_elf(Source& source, const ReadContext& context, Binary& binary) {
+  Elf elf;
+  FoundCode found = search(source, context, elf);
+  if (!context.loaded_at) check_extent(source, elf);
+
+  for (const ElfSection& section : elf.sections) {
+    const std::string_view name = elf.name_of(section);
+    if (section.sh_type == kShtNobits) continue;
+    if (name == kContainerSection) found.claim(range_of(section), Role::registered);
+    if (name == kRelocatableSection) found.claim(range_of(section), Role::relocatable);
+  }
+  if (const Failure* damage = found.damage()) fail(damage->code, damage->cause);
+
+  const std::uint64_t load_bias = load_bias_of(elf, context.loaded_at);
+  const auto* dynamic_section = elf.find_section(".dynamic");
+  const bool debug_only = dynamic_section != nullptr && dynamic_section->sh_type == kShtNobits;
+  Range relocations;
+  if (!debug_only) {
+    const DynamicSection dynamic(source, elf, load_bias);
+    binary.soname = dynamic.soname();
+    binary.needed = dynamic.strings_of({kDtNeeded});
+    if (const auto table = dynamic.offset_of(kDtRela))
+      relocations = {*table, dynamic.value_of(kDtRelasz).value_or(0)};
+  }
+  std::vector<Wrapper> wrappers;
+  if (found.has_containers()) wrappers = wrappers_of(source, elf);
+  const bool needs_relocations = roles_depend_on(wrappers, found);
+  if (binary.format == Format::object) {
+    if (needs_relocations) resolve_in_object(source, elf, wrappers);
+  } else {
+    if (needs_relocations) fill_zero_pointers(source, elf, relocations, load_bias, wrappers);
+    for (Wrapper& wrapper : wrappers)
+      wrapper.container = elf.offset_of(wrapper.pointer - load_bias);
+  }
+  settle_roles(wrappers, found, binary);
+
+  if (const ElfSection* offloading = elf.find_section(kOffloadingSection)) {
+    // The cubins there are input for a linker, not the program's data.
+    remove_where(binary.containers, [&](const Container& container) {
+      return container.role == Role::embedded && range_of(*offloading).holds(container.offset);
+    });
+  }
+  if (auto hidden = hidden_code(elf)) binary.unknown = std::move(hidden);
+}
 
 void read_windows(Source& source, const ReadContext& context, Binary& binary) {
   const bool is_object = binary.format == Format::object;

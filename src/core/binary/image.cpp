@@ -1,8 +1,8 @@
 #include "core/binary/image.hpp"
 
 #include <array>
-#include <utility>
 
+#include "core/base/text.hpp"
 #include "core/binary/elf.hpp"
 #include "core/binary/window.hpp"
 #include "core/nvidia/releases.hpp"
@@ -15,6 +15,21 @@ constexpr int kNewAbi = 8;
 constexpr unsigned char kEntryFlag = 0x10;
 /// Holds the compiler's banner and command line.
 constexpr std::string_view kToolsNote = ".note.nv.tkinfo";
+
+/// The empty tag objects that merely including Thrust, CUB or libcu++ puts into device memory.
+/// They would make a unit of every host-only `.cu` file that does. Every tile cubin has a variable
+/// of nvcc's too.
+bool is_placeholder(std::string_view variable) {
+  if (variable == "___NV_TILE_LAUNCH_META_DATA___") return true;
+  return contains(variable, "_INTERNAL_") &&
+         (contains(variable, "4cuda") || contains(variable, "6thrust") ||
+          contains(variable, "3cub") || contains(variable, "4cute"));
+}
+
+/// Also, old toolkits give every translation unit weak stand-ins for cudaMalloc and its like.
+bool is_stand_in(std::string_view function, bool weak) {
+  return function == kDummyKernel || (weak && starts_with(function, "cuda"));
+}
 
 std::string_view after(std::string_view text, std::string_view marker) {
   const auto at = find_marker(text, marker);
@@ -49,6 +64,12 @@ bool holds_variables(std::string_view section) {
          (starts_with(section, ".nv.constant") && !starts_with(section, ".nv.constant0"));
 }
 
+/// Empty where there is none.
+std::string read_section(Source& source, const Elf& elf, std::string_view name) {
+  const ElfSection* section = elf.find_section(name);
+  return section != nullptr ? source.read_all(range_of(*section), "a section") : std::string();
+}
+
 Elf read_cubin_sections(Source& source) {
   Elf elf;
   elf.header = source.read_value<ElfHeader>(0, "the ELF header");
@@ -58,12 +79,6 @@ Elf read_cubin_sections(Source& source) {
   read_sections(source, elf);
   if (elf.sections.empty()) fail_damaged(offsetof(ElfHeader, e_shoff), "it has no sections");
   return elf;
-}
-
-/// Empty where there is none.
-std::string read_section(Source& source, const Elf& elf, std::string_view name) {
-  const ElfSection* section = elf.find_section(name);
-  return section != nullptr ? source.read_all(range_of(*section), "a section") : std::string();
 }
 
 /// Attribute 9 of `.nv.compat`, a run of records {u8 format, u8 attribute, u16 value}.
@@ -79,8 +94,7 @@ bool says_architecture_specific(std::string_view records) {
 
 Contents read_contents(Source& source, const Elf& elf, std::string_view tools) {
   Contents contents = read_header(elf.header, elf.section_names, tools);
-  const auto* table =
-      find_first(elf.sections, [](const ElfSection& s) { return s.sh_type == kShtSymtab; });
+  const ElfSection* table = find_with(elf.sections, &ElfSection::sh_type, kShtSymtab);
   if (table == nullptr) return contents;
   if (table->sh_link >= elf.sections.size()) {
     fail_damaged(table->sh_offset, "its symbols have no names");
@@ -129,51 +143,6 @@ Target read_target(Source& source, const Elf& elf, std::string_view tools) {
   }
   return target;
 }
-
-}  // namespace
-
-bool is_cubin(std::string_view head) {
-  constexpr std::size_t kMachineAt = offsetof(ElfHeader, e_machine);
-  return is_elf64(head) && head.size() >= kMachineAt + sizeof(std::uint16_t) &&
-         load<std::uint16_t>(head, kMachineAt) == kEmCuda;
-}
-
-Contents read_cubin(std::string_view bytes) {
-  BufferSource source(bytes);
-  const Elf elf = read_cubin_sections(source);
-  return read_contents(source, elf, read_section(source, elf, kToolsNote));
-}
-
-BareCubin read_bare_cubin(Source& source) {
-  // The names and symbols come first, the notes after any debug data, and the sections last.
-  source.keep({0, 32 * kMiB});
-  keep_around(source, kBanner.substr(0, kLongestMarker));
-  source.keep({source.read_value<ElfHeader>(0, "the ELF header").e_shoff, 16 * kMiB});
-  const Elf elf = read_cubin_sections(source);
-  const std::string tools = read_section(source, elf, kToolsNote);
-  return {read_target(source, elf, tools), read_contents(source, elf, tools)};
-}
-
-Contents read_cubin_start(std::string_view prefix) {
-  Contents contents = read_header(load<ElfHeader>(prefix), prefix, prefix);
-  contents.has_code = true;
-  // The section names come first, and every function has a section ".text.NAME".
-  constexpr std::string_view kText("\0.text.", 7);
-  constexpr std::size_t kEnough = 4;
-  for (auto rest = after(prefix, kText); !rest.empty() && contents.kernels.size() < kEnough;
-       rest = after(rest, kText)) {
-    const std::string_view name = name_at(rest, 0);
-    const bool is_helper = starts_with(name, "__") || contains(name, "$");
-    const bool is_new =
-        !any(contents.kernels, [&](const Kernel& k) { return k.mangled_name == name; });
-    if (name.size() < rest.size() && !is_helper && is_new) {
-      contents.kernels.push_back({std::string(name), 0});
-    }
-  }
-  return contents;
-}
-
-namespace {
 
 /// A table, because every character of every small PTX image is looked up.
 constexpr auto kWordParts = [] {
@@ -280,19 +249,14 @@ class Tokens {
     return !rest_.empty();
   }
 
-  void skip_line() {
-    while (has_text() && !skip_past(rest_.find_first_of("\r\n"), 1)) continue;
-  }
-
-  void skip_block_comment() {
-    while (has_text() && !skip_past(rest_.find("*/"), 2)) continue;
-  }
-
-  /// False for npos, which skips all of this piece.
-  bool skip_past(std::size_t at, std::size_t length) {
-    const bool found = at != std::string_view::npos;
-    rest_.remove_prefix(found ? at + length : rest_.size());
-    return found;
+  /// Passes the next end that `find` sees in a piece, which has `length` bytes.
+  template <class Find>
+  void skip_past(std::size_t length, Find find) {
+    while (has_text()) {
+      const std::size_t at = find();
+      rest_.remove_prefix(at != std::string_view::npos ? at + length : rest_.size());
+      if (at != std::string_view::npos) return;
+    }
   }
 
   void skip_space() {
@@ -300,9 +264,9 @@ class Tokens {
       if (rest_[0] == ' ' || (rest_[0] >= '\t' && rest_[0] <= '\r')) {
         rest_.remove_prefix(1);
       } else if (consume(rest_, "//")) {
-        skip_line();
+        skip_past(1, [&] { return rest_.find_first_of("\r\n"); });
       } else if (consume(rest_, "/*")) {
-        skip_block_comment();
+        skip_past(2, [&] { return rest_.find("*/"); });
       } else {
         return;
       }
@@ -313,14 +277,6 @@ class Tokens {
   std::string_view rest_;
   std::uint64_t received_ = 0;
 };
-
-enum class PtxLinkage { none, visible, weak, external };
-
-PtxLinkage linkage_of(std::string_view token) {
-  if (token == ".visible") return PtxLinkage::visible;
-  if (token == ".weak") return PtxLinkage::weak;
-  return token == ".extern" ? PtxLinkage::external : PtxLinkage::none;
-}
 
 struct Declaration {
   std::string name;
@@ -353,9 +309,10 @@ PtxModule read_module(Tokens tokens) {
   PtxModule module;
   module.complete = true;
   Contents& contents = module.contents;
-  PtxLinkage pending = PtxLinkage::none;
+  std::string pending;  // The linkage that the last token gave, if it gave one.
   for (auto token = tokens.next(); !token.empty(); token = tokens.next()) {
-    const PtxLinkage linkage = std::exchange(pending, linkage_of(token));
+    const bool gives_linkage = token == ".visible" || token == ".weak" || token == ".extern";
+    const std::string linkage = std::exchange(pending, gives_linkage ? token : "");
     if (token == ".version") {
       std::string_view number = tokens.next();
       module.version = consume_version<PtxVersion>(number);
@@ -368,21 +325,61 @@ PtxModule read_module(Tokens tokens) {
       const std::uint64_t start = tokens.position();
       Declaration function = read_declaration(tokens);
       module.complete = function.complete;
-      if (!function.has_body || is_stand_in(function.name, linkage == PtxLinkage::weak)) continue;
+      if (!function.has_body || is_stand_in(function.name, linkage == ".weak")) continue;
       contents.has_code = true;
       if (!is_kernel) continue;
       contents.kernels.push_back({std::move(function.name), tokens.position() - start});
     } else if (token == ".global" || token == ".const") {
       const Declaration variable = read_declaration(tokens);
       module.complete = variable.complete;
-      contents.has_code |= linkage != PtxLinkage::external && !is_placeholder(variable.name);
+      contents.has_code |= linkage != ".extern" && !is_placeholder(variable.name);
     }
   }
-  if (pending != PtxLinkage::none) module.complete = false;
+  if (!pending.empty()) module.complete = false;
   return module;
 }
 
 }  // namespace
+
+bool is_cubin(std::string_view head) {
+  constexpr std::size_t kMachineAt = offsetof(ElfHeader, e_machine);
+  return is_elf64(head) && head.size() >= kMachineAt + sizeof(std::uint16_t) &&
+         load<std::uint16_t>(head, kMachineAt) == kEmCuda;
+}
+
+Contents read_cubin(std::string_view bytes) {
+  BufferSource source(bytes);
+  const Elf elf = read_cubin_sections(source);
+  return read_contents(source, elf, read_section(source, elf, kToolsNote));
+}
+
+BareImage read_bare_cubin(Source& source) {
+  // The names and symbols come first, the notes after any debug data, and the sections last.
+  source.keep({0, 32 * kMiB});
+  keep_around(source, kBanner.substr(0, kLongestMarker));
+  source.keep({source.read_value<ElfHeader>(0, "the ELF header").e_shoff, 16 * kMiB});
+  const Elf elf = read_cubin_sections(source);
+  const std::string tools = read_section(source, elf, kToolsNote);
+  return {read_target(source, elf, tools), read_contents(source, elf, tools)};
+}
+
+Contents read_cubin_start(std::string_view prefix) {
+  Contents contents = read_header(load<ElfHeader>(prefix), prefix, prefix);
+  contents.has_code = true;
+  // The section names come first, and every function has a section ".text.NAME".
+  constexpr std::string_view kText("\0.text.", 7);
+  constexpr std::size_t kEnough = 4;
+  for (auto rest = after(prefix, kText); !rest.empty() && contents.kernels.size() < kEnough;
+       rest = after(rest, kText)) {
+    const std::string_view name = name_at(rest, 0);
+    const bool is_helper = starts_with(name, "__") || contains(name, "$");
+    const bool is_new = find_with(contents.kernels, &Kernel::mangled_name, name) == nullptr;
+    if (name.size() < rest.size() && !is_helper && is_new) {
+      contents.kernels.push_back({std::string(name), 0});
+    }
+  }
+  return contents;
+}
 
 std::optional<bool> starts_as_ptx(std::string_view head) {
   Tokens tokens(head);

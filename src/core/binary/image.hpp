@@ -1,18 +1,12 @@
 #pragma once
 
-#include <optional>
-#include <string_view>
-#include <vector>
-
 #include <cuprobe/binary.hpp>
 
 #include "core/base/source.hpp"
-#include "core/base/text.hpp"
 
 namespace cuprobe {
 
-// What the payload of one image says.
-
+/// What the payload of one image says.
 struct Contents {
   bool has_code = false;
   bool relocatable = false;
@@ -22,23 +16,8 @@ struct Contents {
   std::optional<Target> ptx_target{};  ///< What its `.target` says.
 };
 
-/// The empty tag objects that merely including Thrust, CUB or libcu++ puts into device memory.
-/// They would make a unit of every host-only `.cu` file that does. Every tile cubin has a variable
-/// of nvcc's too.
-inline bool is_placeholder(std::string_view variable) {
-  if (variable == "___NV_TILE_LAUNCH_META_DATA___") return true;
-  return contains(variable, "_INTERNAL_") &&
-         (contains(variable, "4cuda") || contains(variable, "6thrust") ||
-          contains(variable, "3cub") || contains(variable, "4cute"));
-}
-
 /// What `nvcc --enable-tile` compiles for a translation unit that has no tile kernel.
 constexpr std::string_view kDummyKernel = "__$dummy_kernel";
-
-/// Also, old toolkits give every translation unit weak stand-ins for cudaMalloc and its like.
-inline bool is_stand_in(std::string_view function, bool weak) {
-  return function == kDummyKernel || (weak && starts_with(function, "cuda"));
-}
 
 bool is_cubin(std::string_view head);
 /// Reads a whole cubin's symbols.
@@ -46,21 +25,21 @@ Contents read_cubin(std::string_view bytes);
 /// What the start of a large cubin tells: its toolkit, and the names of its first kernels.
 Contents read_cubin_start(std::string_view prefix);
 
-/// A cubin that has no entry header to name its target.
-struct BareCubin {
+/// An image that has no entry header to name its target.
+struct BareImage {
   Target target;
   Contents contents;
+  std::optional<PtxVersion> ptx_version{};
 };
 
 /// Reads only its tables, however large its code is.
-BareCubin read_bare_cubin(Source& source);
+BareImage read_bare_cubin(Source& source);
 
 /// Whether UTF-8 `head` starts as PTX does. Empty while it has shown only comments and space.
 std::optional<bool> starts_as_ptx(std::string_view head);
 
 struct PtxModule {
   std::optional<PtxVersion> version;
-
   bool complete = false;  ///< It does not stop in the middle of a statement or a function.
   Contents contents;
 };

@@ -8,8 +8,6 @@
 namespace cuprobe {
 namespace {
 
-using namespace std::string_view_literals;
-
 constexpr std::size_t kTarBlockBytes = 512;
 
 bool has_at(std::string_view head, std::size_t offset, std::string_view bytes) {

@@ -2,9 +2,6 @@
 // none passes for a file without device code. The survey library opens them.
 #pragma once
 
-#include <string>
-#include <string_view>
-
 #include <cuprobe/binary.hpp>
 
 #include "core/base/source.hpp"

@@ -18,10 +18,9 @@
 #include "core/nvidia/releases.hpp"
 
 namespace cuprobe {
+namespace {
 
 // Static archives, ordinary and thin, with GNU or BSD names.
-
-namespace {
 
 constexpr std::uint64_t kMagicBytes = 8;
 constexpr std::uint64_t kHeaderBytes = 60;
@@ -61,35 +60,28 @@ void resolve_name(Source& source, std::string_view long_names, Member& member) {
   member.name = std::string(name.substr(0, name.size() - (ends_with(name, "/") ? 1 : 0)));
 }
 
-class ArchiveReader {
- public:
-  ArchiveReader(const ReadContext& context, Binary& archive)
-      : inner_{context.options, {}, {}, context.archive_depth + 1}, archive_(archive) {}
-
-  /// `base` is where the member's bytes start in the file that holds them.
-  template <class Open>
-  void add(const std::string& name, std::uint64_t base, Open open) {
-    auto member = guarded(name, [&] { return read_binary(*open(), inner_); });
-    if (!member) fail(member.error().code, cat("member ", name, ": ", member.error().cause));
-    if (member->unknown && !archive_.unknown) archive_.unknown = cat(name, ": ", *member->unknown);
-    for (Container& container : member->containers) {
-      container.member = name;
-      container.offset += base;
-      images_ += container.images.size();
-      archive_.containers.push_back(std::move(container));
-    }
-    check_counts(archive_.containers.size(), images_);
+/// Adds a member's containers to `archive`, and returns how many images they have.
+std::size_t add_member(Source& source, const Member& member, const ReadContext& context,
+                       Binary& archive) {
+  const bool thin = archive.format == Format::thin_archive;
+  const std::string& name = member.name;
+  const ReadContext inner{context.options, {}, {}, context.archive_depth + 1};
+  auto read = guarded(name, [&] {
+    return read_binary(*(thin ? context.open_beside(name) : source.slice(member.data)), inner);
+  });
+  if (!read) fail(read.error().code, cat("member ", name, ": ", read.error().cause));
+  if (read->unknown && !archive.unknown) archive.unknown = cat(name, ": ", *read->unknown);
+  std::size_t images = 0;
+  for (Container& container : read->containers) {
+    container.member = name;
+    if (!thin) container.offset += member.data.offset;
+    images += container.images.size();
+    archive.containers.push_back(std::move(container));
   }
+  return images;
+}
 
- private:
-  ReadContext inner_;
-  Binary& archive_;
-  std::size_t images_ = 0;
-};
-
-}  // namespace
-
-void read_archive(Source& source, const ReadContext& context, Binary& binary) {
+[[maybe_unused]] void read_archive(Source& source, const ReadContext& context, Binary& binary) {
   const bool thin = binary.format == Format::thin_archive;
   if (thin && !context.open_beside) {
     binary.unknown = "a thin archive, whose members are other files: read it where it lies";
@@ -97,7 +89,7 @@ void read_archive(Source& source, const ReadContext& context, Binary& binary) {
   }
   if (context.archive_depth > kMaxDepth) fail(ErrorCode::over_limit, "archives nest too deeply");
 
-  ArchiveReader reader(context, binary);
+  std::size_t images = 0;
   std::string long_names;
   std::set<std::string> opened;
   for (std::uint64_t offset = kMagicBytes;;) {
@@ -112,11 +104,10 @@ void read_archive(Source& source, const ReadContext& context, Binary& binary) {
       long_names = source.read_all(member.data, "the table of member names");
     } else if (!is_index) {
       resolve_name(source, long_names, member);
-      if (!thin) {
-        reader.add(member.name, member.data.offset, [&] { return source.slice(member.data); });
-      } else if (opened.insert(member.name).second) {  // A nested archive is named once a member.
-        reader.add(member.name, 0, [&] { return context.open_beside(member.name); });
-      }
+      // A nested archive is named once a member.
+      if (!thin || opened.insert(member.name).second)
+        images += add_member(source, member, context, binary);
+      check_counts(binary.containers.size(), images);
     }
     if (source.read_some({end - 1, 1}).empty()) {
       fail_damaged(offset, cat("member ", member.name, " is cut short"));
@@ -126,8 +117,6 @@ void read_archive(Source& source, const ReadContext& context, Binary& binary) {
 }
 
 // Files that are device code themselves, and files of no known format.
-
-namespace {
 
 /// Looks for a marker in what is read through it, since a stream cannot be searched twice.
 class WatchedSource final : public Source {
@@ -151,10 +140,9 @@ class WatchedSource final : public Source {
   bool seen_ = false;
 };
 
-void add_bare(Image image, Contents contents, Source& source, const ReadContext& context,
-              Binary& binary) {
+void add_bare(BareImage bare, Source& source, const ReadContext& context, Binary& binary) {
   binary.containers.push_back(
-      hold_bare(std::move(image), std::move(contents), source.size(), context.options.decode_all));
+      hold_bare(std::move(bare), source.size(), context.options.decode_all));
 }
 
 /// The header gives the offset of a run of records {u16 tag, u16 value}, which tag 0 ends.
@@ -175,8 +163,6 @@ Target target_of_lto_ir(std::string_view head) {
   return target;
 }
 
-}  // namespace
-
 void read_raw_fatbin(Source& source, const ReadContext& context, Binary& binary) {
   FoundCode found(source, depth_for(context.options));
   found.claim({0, source.size()}, Role::registered);
@@ -184,10 +170,7 @@ void read_raw_fatbin(Source& source, const ReadContext& context, Binary& binary)
 }
 
 void read_raw_cubin(Source& source, const ReadContext& context, Binary& binary) {
-  BareCubin cubin = read_bare_cubin(source);
-  Image image;
-  image.target = cubin.target;
-  add_bare(image, std::move(cubin.contents), source, context, binary);
+  add_bare(read_bare_cubin(source), source, context, binary);
 }
 
 void read_raw_ptx(Source& source, const ReadContext& context, Binary& binary) {
@@ -201,18 +184,13 @@ void read_raw_ptx(Source& source, const ReadContext& context, Binary& binary) {
   const bool whole = source.size() <= most;
   if (whole && !module.complete) fail_damaged(source.size(), "the PTX is cut short");
   module.contents.has_code |= !whole;
-  Image image;
-  image.target = *target;
-  image.ptx_version = module.version;
-  add_bare(image, std::move(module.contents), source, context, binary);
+  add_bare({*target, std::move(module.contents), module.version}, source, context, binary);
 }
 
 void read_raw_lto_ir(Source& source, const ReadContext& context, Binary& binary) {
-  Image image;
-  image.target = target_of_lto_ir(source.read_some({0, kKiB}));
   Contents contents;
   contents.has_code = true;  // What follows the header is obfuscated.
-  add_bare(image, contents, source, context, binary);
+  add_bare({target_of_lto_ir(source.read_some({0, kKiB})), contents}, source, context, binary);
 }
 
 void read_anything(Source& source, const ReadContext& context, Binary& binary) {
@@ -229,21 +207,13 @@ void read_anything(Source& source, const ReadContext& context, Binary& binary) {
   binary.containers = found.take_containers();
 }
 
-namespace {
+// Which reader a file gets.
 
-using namespace std::string_view_literals;
-
-struct Signature {
-  std::size_t offset;
-  std::string_view bytes;
-  Format format;
-};
-
-constexpr Signature kSignatures[] = {
-    {0, kContainerMarker.substr(0, 4), Format::fatbin},
-    {0, "\xED\x43\x4E\x7F", Format::ltoir},
-    {0, "!<arch>\n", Format::archive},
-    {0, "!<thin>\n", Format::thin_archive},
+constexpr std::pair<std::string_view, Format> kSignatures[] = {
+    {kContainerMarker.substr(0, 4), Format::fatbin},
+    {"\xED\x43\x4E\x7F", Format::ltoir},
+    {"!<arch>\n", Format::archive},
+    {"!<thin>\n", Format::thin_archive},
 };
 
 /// Enough of the start to recognise the format: more only while it could be PTX's comments.
@@ -288,7 +258,7 @@ constexpr std::pair<Format, Reader> kReaders[] = {
 
 /// What only the file as a whole can tell.
 void complete(Binary& binary) {
-  const bool linked = any(binary.containers, [](const auto& c) { return c.role == Role::linked; });
+  const bool linked = find_with(binary.containers, &Container::role, Role::linked) != nullptr;
   std::optional<int> newest_toolkit;
   std::vector<Target> targets;
   for (const Container& container : binary.containers) {
@@ -315,6 +285,30 @@ void complete(Binary& binary) {
   }
 }
 
+constexpr std::string_view kRuntimeCompilers[] = {"NVRTC", "nvJitLink"};
+
+void add_size(std::vector<TargetSize>& sizes, const Image& image) {
+  const auto is_before = [&](const TargetSize& size) { return size.target < image.target; };
+  auto place = std::partition_point(sizes.begin(), sizes.end(), is_before);
+  if (place == sizes.end() || place->target != image.target) {
+    place = sizes.insert(place, TargetSize{image.target});
+  }
+  place->images += 1;
+  place->stored_bytes += image.stored_bytes;
+  place->expanded_bytes += image.expanded_bytes;
+}
+
+void add_image(Summary& summary, const Image& image) {
+  add_size(summary.sizes, image);
+  insert_sorted(summary.compression, image.compression);
+  if (image.toolkit) insert_sorted(summary.toolkits, *image.toolkit);
+  if (image.ptx_version) insert_sorted(summary.ptx_versions, *image.ptx_version);
+  summary.toolkits_sampled |= image.target.kind == ImageKind::cubin && !image.toolkit;
+  if (image.target.kind == ImageKind::unknown && !summary.unknown) {
+    summary.unknown = "it has an entry of a kind that this version cannot read";
+  }
+}
+
 }  // namespace
 
 Format identify(std::string_view head) {
@@ -322,9 +316,8 @@ Format identify(std::string_view head) {
   if (is_elf64(head)) {
     return clip(head, {offsetof(ElfHeader, e_type), 2}) == "\1\0"sv ? Format::object : Format::elf;
   }
-  for (const Signature& signature : kSignatures) {
-    const bool matches = clip(head, {signature.offset, signature.bytes.size()}) == signature.bytes;
-    if (matches) return signature.format;
+  for (const auto& [signature, format] : kSignatures) {
+    if (starts_with(head, signature)) return format;
   }
   if (const PackedFormat* packed = find_packing(head)) return packed->format;
   if (is_pe(head)) return Format::windows;
@@ -366,34 +359,6 @@ const char* to_string(Format format) {
   return name_of(format, "elf", "object", "archive", "thin_archive", "fatbin", "cubin", "ptx",
                  "windows", "zip", "tar", "compressed", "other", "ltoir");
 }
-
-namespace {
-
-constexpr std::string_view kRuntimeCompilers[] = {"NVRTC", "nvJitLink"};
-
-void add_size(std::vector<TargetSize>& sizes, const Image& image) {
-  const auto is_before = [&](const TargetSize& size) { return size.target < image.target; };
-  auto place = std::partition_point(sizes.begin(), sizes.end(), is_before);
-  if (place == sizes.end() || place->target != image.target) {
-    place = sizes.insert(place, TargetSize{image.target});
-  }
-  place->images += 1;
-  place->stored_bytes += image.stored_bytes;
-  place->expanded_bytes += image.expanded_bytes;
-}
-
-void add_image(Summary& summary, const Image& image) {
-  add_size(summary.sizes, image);
-  insert_sorted(summary.compression, image.compression);
-  if (image.toolkit) insert_sorted(summary.toolkits, *image.toolkit);
-  if (image.ptx_version) insert_sorted(summary.ptx_versions, *image.ptx_version);
-  summary.toolkits_sampled |= image.target.kind == ImageKind::cubin && !image.toolkit;
-  if (image.target.kind == ImageKind::unknown && !summary.unknown) {
-    summary.unknown = "it has an entry of a kind that this version cannot read";
-  }
-}
-
-}  // namespace
 
 Summary summarize(const Binary& binary) {
   Summary summary;

@@ -1,10 +1,6 @@
 // One reader for each file format. A new format is one of these, and one row in read.cpp.
 #pragma once
 
-#include <functional>
-#include <memory>
-#include <optional>
-
 #include <cuprobe/inspect.hpp>
 
 #include "core/base/source.hpp"
@@ -17,9 +13,9 @@ enum class Threads { one, two };
 struct ReadContext {
   InspectOptions options;
   /// Where the source is a module in a process's memory, the address of its first byte.
-  std::optional<std::uint64_t> loaded_at;
+  std::optional<std::uint64_t> loaded_at{};
   /// Opens a thin archive's member. Unset where the source is not a file.
-  std::function<std::unique_ptr<Source>(const std::string& relative_path)> open_beside;
+  std::function<std::unique_ptr<Source>(const std::string& relative_path)> open_beside{};
   int archive_depth = 0;
   /// Where an ELF file has section headers, looks for no code outside its CUDA sections.
   bool cuda_sections_only = false;
@@ -32,11 +28,5 @@ Binary read_binary(Source& source, const ReadContext& context);
 
 void read_host_elf(Source& source, const ReadContext& context, Binary& binary);
 void read_windows(Source& source, const ReadContext& context, Binary& binary);
-void read_archive(Source& source, const ReadContext& context, Binary& binary);
-void read_raw_fatbin(Source& source, const ReadContext& context, Binary& binary);
-void read_raw_cubin(Source& source, const ReadContext& context, Binary& binary);
-void read_raw_ptx(Source& source, const ReadContext& context, Binary& binary);
-void read_raw_lto_ir(Source& source, const ReadContext& context, Binary& binary);
-void read_anything(Source& source, const ReadContext& context, Binary& binary);
 
 }  // namespace cuprobe

@@ -1,21 +1,32 @@
 #include "core/binary/search.hpp"
 
+#ifndef CUPROBE_TWO_FILES
+#include <condition_variable>
+#include <future>
+#include <mutex>
+#endif
 #include <system_error>
 
-#include "core/base/source.hpp"
 #include "core/base/text.hpp"
 
 namespace cuprobe {
+namespace {
 
-Stretch::Hit* Stretch::at(std::uint64_t offset) {
+/// What the backward search saw on its way to one marker.
+struct Hit {
+  Range clear;  ///< No marker starts here. One follows, unless the stretch ends.
+  std::optional<FoundContainer> container;  ///< The one at that marker, read without a sample.
+};
+using Hits = std::vector<Hit>;
+
+/// The one whose clear range holds `offset` or ends there; or null.
+Hit* hit_at(Hits& hits, std::uint64_t offset) {
   const auto is_before = [&](const Hit& hit) { return hit.clear.end() < offset; };
-  const auto found = std::partition_point(hits_.begin(), hits_.end(), is_before);
-  return found != hits_.end() && found->clear.offset <= offset ? &*found : nullptr;
+  const auto found = std::partition_point(hits.begin(), hits.end(), is_before);
+  return found != hits.end() && found->clear.offset <= offset ? &*found : nullptr;
 }
 
 #ifndef CUPROBE_TWO_FILES
-namespace {
-
 /// Where the containers of the CUDA sections end, by their headers alone. A stretch usually starts
 /// within one, and searching the rest of its payloads would cost more than the stretch saves.
 class ContainerEnds {
@@ -53,69 +64,86 @@ class ContainerEnds {
 
 /// `start` may still lie within a container. The search then jumps over what is seen there.
 void look_through(std::uint64_t start, std::uint64_t end, Window& window, ContainerReader& reader,
-                  Stretch& hits) {
+                  Hits& hits) {
   for (std::uint64_t next = start; next < end;) {
     const auto offset = window.find(kCodeMarkers, next, end);
-    Stretch::Hit hit{{next, offset.value_or(end) - next}, {}};
+    Hit hit{{next, offset.value_or(end) - next}, {}};
     next = hit.clear.end() + kCubinMarker.size();
     if (offset && is_container_at(window, *offset)) {
       hit.container = reader.read(*offset);
       next = hit.container->padded_end;
     }
     reader.count(1);  // Bounds the memory that hits take.
-    hits.add(std::move(hit));
+    hits.push_back(std::move(hit));
   }
 }
 
-}  // namespace
-
-BackwardSearch::BackwardSearch(Source& source, std::vector<Range> stretches,
-                               std::vector<Range> cuda_sections)
-    : stretches_(std::move(stretches)),
-      cuda_sections_(std::move(cuda_sections)),
-      first_taken_(stretches_.size()),
-      finished_(stretches_.size()) {
-  try {
-    thread_ = std::async(std::launch::async, [this, &source] { work(source); });
-  } catch (const std::system_error&) {
-    is_stopped_ = true;
-  }
-}
-
-void BackwardSearch::work(Source& source) {
-  StoppableSource stoppable(source, is_stopped_);
-  Window window(stoppable);
-  ContainerReader reader(window, Depth::small_images);
-  ContainerEnds ends(stoppable, cuda_sections_);
-  std::unique_lock lock(mutex_);
-  while (first_taken_ > reached_ && !is_stopped_) {
-    --first_taken_;
-    const std::size_t stretch = first_taken_;
-    lock.unlock();
-    Stretch hits;
+/// A second thread for the search of one large file. It works from the file's end towards the
+/// search, which takes over its results on arrival. The search alone decides what counts, so the
+/// answer is the same with this thread as without, however far it got.
+class BackwardSearch {
+ public:
+  /// `source` must bear reads from two threads. Where no thread can be started, it does nothing.
+  BackwardSearch(Source& source, std::vector<Range> stretches, std::vector<Range> cuda_sections)
+      : stretches_(std::move(stretches)),
+        cuda_sections_(std::move(cuda_sections)),
+        first_taken_(stretches_.size()),
+        finished_(stretches_.size()) {
     try {
-      const Range range = stretches_[stretch];
-      look_through(ends.leave_container(range.offset), range.end(), window, reader, hits);
-    } catch (...) {
-      // The search goes on from the last hit by itself, and meets the fault if it is one.
+      thread_ = std::async(std::launch::async, [this, &source] { work(source); });
+    } catch (const std::system_error&) {
       is_stopped_ = true;
     }
-    lock.lock();
-    finished_[stretch] = std::move(hits);
-    has_finished_one_.notify_one();
   }
-}
+  BackwardSearch(const BackwardSearch&) = delete;
+  BackwardSearch& operator=(const BackwardSearch&) = delete;
+  ~BackwardSearch() { is_stopped_ = true; }
 
-Stretch BackwardSearch::arrive_at(std::size_t stretch) {
-  std::unique_lock lock(mutex_);
-  reached_ = stretch + 1;
-  if (stretch < first_taken_) return {};
-  has_finished_one_.wait(lock, [&] { return finished_[stretch].has_value(); });
-  return std::move(*finished_[stretch]);
-}
+  /// The main search has come to a stretch. This waits if the second thread is within it.
+  Hits arrive_at(std::size_t stretch) {
+    std::unique_lock lock(mutex_);
+    reached_ = stretch + 1;
+    if (stretch < first_taken_) return {};
+    has_finished_one_.wait(lock, [&] { return finished_[stretch].has_value(); });
+    return std::move(*finished_[stretch]);
+  }
+
+ private:
+  void work(Source& source) {
+    StoppableSource stoppable(source, is_stopped_);
+    Window window(stoppable);
+    ContainerReader reader(window, Depth::small_images);
+    ContainerEnds ends(stoppable, cuda_sections_);
+    std::unique_lock lock(mutex_);
+    while (first_taken_ > reached_ && !is_stopped_) {
+      --first_taken_;
+      const std::size_t stretch = first_taken_;
+      lock.unlock();
+      Hits hits;
+      try {
+        const Range range = stretches_[stretch];
+        look_through(ends.leave_container(range.offset), range.end(), window, reader, hits);
+      } catch (...) {
+        // The search goes on from the last hit by itself, and meets the fault if it is one.
+        is_stopped_ = true;
+      }
+      lock.lock();
+      finished_[stretch] = std::move(hits);
+      has_finished_one_.notify_one();
+    }
+  }
+
+  std::vector<Range> stretches_;
+  std::vector<Range> cuda_sections_;
+  std::atomic<bool> is_stopped_{false};
+  std::mutex mutex_;
+  std::condition_variable has_finished_one_;
+  std::size_t reached_ = 1;  ///< How many stretches are the search's.
+  std::size_t first_taken_;  ///< The backward search has taken this one and all later ones.
+  std::vector<std::optional<Hits>> finished_;
+  std::future<void> thread_;  ///< Last, so that it is joined before the rest is destroyed.
+};
 #endif
-
-namespace {
 
 constexpr std::size_t kMaxFalseStarts = 10'000;
 constexpr std::uint64_t kWorthASecondThread = 16 * kMiB;
@@ -179,12 +207,12 @@ FoundCode::FoundCode(Source& source, Depth depth, SearchPlan plan) {
   for (std::size_t i = 0; i < stretches.size(); ++i) {
     next = std::max(next, stretches[i].offset);
     const std::uint64_t end = stretches[i].end();
-    Stretch hits;
+    Hits hits;
 #ifndef CUPROBE_TWO_FILES
     if (backward && next < end) hits = backward->arrive_at(i);
 #endif
     while (next < end) {
-      Stretch::Hit* seen = hits.at(next);
+      Hit* seen = hit_at(hits, next);
       const std::uint64_t offset =
           seen != nullptr ? seen->clear.end() : window.find(kCodeMarkers, next, end).value_or(end);
       if (offset == end) break;
@@ -232,7 +260,7 @@ void FoundCode::forget(std::vector<Range> ranges) {
 }
 
 const Failure* FoundCode::damage() const {
-  const auto* start = find_first(false_starts_, [](const FalseStart& s) { return s.is_damage; });
+  const auto* start = find_with(false_starts_, &FalseStart::is_damage, true);
   return start != nullptr ? &start->failure : nullptr;
 }
 
@@ -246,8 +274,7 @@ void FoundCode::claim(Range section, Role role) {
   for (std::uint64_t next = section.offset; section.holds(next);) {
     FoundContainer* found = at(next);
     if (found == nullptr) {
-      const auto* start =
-          find_first(false_starts_, [&](const auto& s) { return s.offset == next; });
+      const FalseStart* start = find_with(false_starts_, &FalseStart::offset, next);
       if (start != nullptr) fail(start->failure.code, start->failure.cause);
       fail_damaged(next, "a container should start here, and none does");
     }

@@ -1,65 +1,9 @@
 #pragma once
 
-#include <atomic>
-#include <optional>
-#include <vector>
-#ifndef CUPROBE_TWO_FILES
-#include <condition_variable>
-#include <future>
-#include <mutex>
-#endif
-
 #include "core/binary/container.hpp"
 #include "core/binary/read.hpp"
 
 namespace cuprobe {
-
-// A second thread for the search of one large file. It works from the file's end towards the
-// search, which takes over its results on arrival. The search alone decides what counts, so the
-// answer is the same with this thread as without, however far it got.
-
-/// What the backward search saw in one stretch of the file.
-class Stretch {
- public:
-  struct Hit {
-    Range clear;  ///< No marker starts here. One follows, unless the stretch ends.
-    std::optional<FoundContainer> container;  ///< The one at that marker, read without a sample.
-  };
-
-  void add(Hit hit) { hits_.push_back(std::move(hit)); }
-  /// The one whose clear range holds `offset` or ends there; or null.
-  Hit* at(std::uint64_t offset);
-
- private:
-  std::vector<Hit> hits_;
-};
-
-#ifndef CUPROBE_TWO_FILES
-class BackwardSearch {
- public:
-  /// `source` must bear reads from two threads. Where no thread can be started, it does nothing.
-  BackwardSearch(Source& source, std::vector<Range> stretches, std::vector<Range> cuda_sections);
-  BackwardSearch(const BackwardSearch&) = delete;
-  BackwardSearch& operator=(const BackwardSearch&) = delete;
-  ~BackwardSearch() { is_stopped_ = true; }
-
-  /// The main search has come to a stretch. This waits if the second thread is within it.
-  Stretch arrive_at(std::size_t stretch);
-
- private:
-  void work(Source& source);
-
-  std::vector<Range> stretches_;
-  std::vector<Range> cuda_sections_;
-  std::atomic<bool> is_stopped_{false};
-  std::mutex mutex_;
-  std::condition_variable has_finished_one_;
-  std::size_t reached_ = 1;  ///< How many stretches are the search's.
-  std::size_t first_taken_;  ///< The backward search has taken this one and all later ones.
-  std::vector<std::optional<Stretch>> finished_;
-  std::future<void> thread_;  ///< Last, so that it is joined before the rest is destroyed.
-};
-#endif
 
 // Finds every container in one forward pass. The host format says afterwards what each one is.
 

@@ -19,6 +19,11 @@ std::size_t find_plainly(std::string_view bytes, const Markers& markers) {
   return std::min(first, bytes.find(markers.second));
 }
 
+/// A block is held until the next has been looked at, which may ask for its neighbours.
+[[maybe_unused]] constexpr std::uint64_t kRecentBlocks = 2;
+/// Each block is stored behind the last bytes of the one before, since a marker can lie in both.
+[[maybe_unused]] constexpr std::size_t kSeamBytes = kLongestMarker;
+
 }  // namespace
 
 std::size_t find_marker(std::string_view bytes, const Markers& markers) {
@@ -92,21 +97,6 @@ std::optional<std::uint64_t> Window::find(const Markers& markers, std::uint64_t 
 }
 
 #ifndef CUPROBE_TWO_FILES
-namespace {
-
-/// A block is held until the next has been looked at, which may ask for its neighbours.
-constexpr std::uint64_t kRecentBlocks = 2;
-/// Each block is stored behind the last bytes of the one before, since a marker can lie in both.
-constexpr std::size_t kSeamBytes = kLongestMarker;
-
-[[noreturn]] void fail_dropped(std::uint64_t offset) {
-  throw Dropped{{ErrorCode::unreadable,
-                 cat("it cannot be read in one pass, since the bytes at offset ", hex(offset),
-                     " are needed after they have gone by: unpack it, and read it as a file")}};
-}
-
-}  // namespace
-
 void StreamSource::keep_where(BlockTest test, std::uint64_t most_bytes) {
   rules_.push_back({std::move(test), most_bytes / window_.block_bytes});
 }
@@ -161,7 +151,11 @@ std::size_t StreamSource::read(std::uint64_t offset, char* out, std::size_t size
     while (at >= pulled_ && !ended_) pull_block(at - pulled_ >= block_bytes);
     if (at >= pulled_) break;
     const auto block = blocks_.find(at / block_bytes);
-    if (block == blocks_.end()) fail_dropped(at);
+    if (block == blocks_.end()) {
+      throw Dropped{{ErrorCode::unreadable,
+                     cat("it cannot be read in one pass, since the bytes at offset ", hex(at),
+                         " are needed after they have gone by: unpack it, and read it as a file")}};
+    }
     const std::size_t within = at % block_bytes;
     const auto step = std::min<std::uint64_t>({size - done, block_bytes - within, pulled_ - at});
     std::memcpy(out + done, block->second.data() + kSeamBytes + within, step);

@@ -2,11 +2,7 @@
 
 #include <algorithm>
 #include <map>
-#include <memory>
-#include <optional>
 #include <set>
-#include <string_view>
-#include <vector>
 
 #include <cuprobe/inspect.hpp>
 

@@ -3,8 +3,6 @@
 #pragma once
 
 #include <exception>
-#include <string>
-#include <utility>
 
 #include <cuprobe/cuprobe.h>
 #include <cuprobe/probe.hpp>
@@ -64,6 +62,11 @@ cuprobe_status produce(T** out, Make make) {
     *out = make();
   });
 }
+
+/// For cuprobe_string_free().
+char* new_string(const std::string& text);
+/// All that header.cpp needs of records, which stand on JSON.
+const Binary& binary_of(const cuprobe_record* record);
 
 inline cuprobe_options or_defaults(const cuprobe_options* options) {
   return options != nullptr ? *options : cuprobe_options();

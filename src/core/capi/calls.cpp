@@ -3,13 +3,42 @@
 #include <cuprobe/header.hpp>
 #include <cuprobe/text.hpp>
 
-#include "core/capi/call.hpp"
 #include "core/capi/record.hpp"
-
-// The C API's options.
 
 using namespace cuprobe;
 using namespace cuprobe::capi;
+
+namespace {
+
+InspectOptions depth_of(unsigned flags) {
+  refuse_flags_beyond(CUPROBE_DECODE_ALL, flags);
+  return {flags != 0};
+}
+
+Platform named_platform(const char* gpu, const char* driver) {
+  Platform platform;
+  platform.gpu = unwrap(parse_gpu(required(gpu, "the GPU"))).capability;
+  if (driver != nullptr) platform.driver = unwrap(parse_driver(driver));
+  platform.jit = jit_settings_from_environment();
+  return platform;
+}
+
+Platform probed_platform(const cuprobe_record* machine, int index) {
+  const auto platform = platform_of(device_of(machine, index), machine_of(machine).driver);
+  if (!platform) refuse("the device's capability is not known", CUPROBE_NOT_KNOWN);
+  return *platform;
+}
+
+cuprobe_record* assessment_of(const cuprobe_record* binary, const Platform& platform,
+                              unsigned policy) {
+  DetailedAssessment detail = assess_units(binary_of(binary), platform, policy_of(policy));
+  std::string json = to_json(detail.assessment);
+  return new_record(std::move(json), std::move(detail));
+}
+
+}  // namespace
+
+// The C API's options.
 
 cuprobe_status cuprobe_options_set_timeout_ms(cuprobe_options* options, int64_t timeout_ms) {
   return guard([&] {
@@ -36,8 +65,8 @@ cuprobe_status cuprobe_to_text(const cuprobe_record* record, char** out) {
     } else if (const auto* device = std::get_if<Device>(&value_of(record))) {
       text << *device;
     } else {
-      text
-          << held_by<DetailedAssessment>(record, "a machine, a device or an assessment").assessment;
+      const char* kinds = "a machine, a device or an assessment";
+      text << held_by<DetailedAssessment>(record, kinds).assessment;
     }
     return new_string(text.str());
   });
@@ -148,15 +177,6 @@ cuprobe_status cuprobe_jit_settings(cuprobe_record** out) {
 
 // The C API's readers of device code.
 
-namespace {
-
-InspectOptions depth_of(unsigned flags) {
-  refuse_flags_beyond(CUPROBE_DECODE_ALL, flags);
-  return {flags != 0};
-}
-
-}  // namespace
-
 cuprobe_status cuprobe_inspect_file(const char* path, cuprobe_record** out) {
   return cuprobe_inspect_file_with(path, 0, out);
 }
@@ -229,31 +249,6 @@ cuprobe_status cuprobe_find_dependencies(const char* path, cuprobe_record** out)
 }
 
 // The C API's answers to whether code runs.
-
-namespace {
-
-Platform named_platform(const char* gpu, const char* driver) {
-  Platform platform;
-  platform.gpu = unwrap(parse_gpu(required(gpu, "the GPU"))).capability;
-  if (driver != nullptr) platform.driver = unwrap(parse_driver(driver));
-  platform.jit = jit_settings_from_environment();
-  return platform;
-}
-
-Platform probed_platform(const cuprobe_record* machine, int index) {
-  const auto platform = platform_of(device_of(machine, index), machine_of(machine).driver);
-  if (!platform) refuse("the device's capability is not known", CUPROBE_NOT_KNOWN);
-  return *platform;
-}
-
-cuprobe_record* assessment_of(const cuprobe_record* binary, const Platform& platform,
-                              unsigned policy) {
-  DetailedAssessment detail = assess_units(binary_of(binary), platform, policy_of(policy));
-  std::string json = to_json(detail.assessment);
-  return new_record(std::move(json), std::move(detail));
-}
-
-}  // namespace
 
 cuprobe_status cuprobe_assess(const cuprobe_record* binary, const char* gpu, const char* driver,
                               unsigned policy, cuprobe_record** out) {

@@ -1,10 +1,8 @@
 // The calls of <cuprobe/header.h>.
-#include "core/capi/header.hpp"
-
-#include <array>
 #include <cstdio>
 #include <cstdlib>
 
+#include <cuprobe/header.h>
 #include <cuprobe/header.hpp>
 #include <cuprobe/log.hpp>
 

@@ -2,12 +2,10 @@
 #pragma once
 
 #include <variant>
-#include <vector>
 
 #include <cuprobe/json.hpp>
 
 #include "core/capi/call.hpp"
-#include "core/capi/header.hpp"
 
 namespace cuprobe::capi {
 

@@ -5,8 +5,6 @@
 
 #include "core/base/log.hpp"
 #include "core/base/text.hpp"
-#include "core/compat/remedy.hpp"
-#include "core/compat/selection.hpp"
 #include "core/nvidia/libraries.hpp"
 #include "core/nvidia/releases.hpp"
 
@@ -45,17 +43,16 @@ std::string why_no_cubin(const Container& container, const Platform& platform) {
   if (const Image* hidden = hidden_by_concat(container, platform)) {
     return why_concat_hides(*hidden, platform);
   }
+  std::string built = cat("built for ", join(cubins), ", not ", sm_name(platform.gpu));
   const auto is_for_thor = [](const Target& target) { return is_thor(target.capability); };
-  if (is_thor(platform.gpu) && any(cubins, is_for_thor)) {
-    return cat("built for ", join(cubins), ", not ", sm_name(platform.gpu), " (", kThorsNumbers,
-               ')');
-  }
+  if (is_thor(platform.gpu) && any(cubins, is_for_thor))
+    return cat(built, " (", kThorsNumbers, ')');
   // The near miss is what people expect to work.
   const auto* near_miss = find_first(cubins, [&](const Target& target) {
     return target.capability.major == platform.gpu.major && target.capability < platform.gpu;
   });
   if (near_miss != nullptr && near_miss->suffix != Suffix::none) return reach_of(*near_miss);
-  return cat("built for ", join(cubins), ", not ", sm_name(platform.gpu));
+  return built;
 }
 
 std::string why_no_image(const Container& container, const Platform& platform) {
@@ -270,25 +267,13 @@ void apply(const Policy& policy, Assessment& result) {
   result.passed = !rejected && !result.undecided;
 }
 
-std::string general_code_fails(const Assessment& result, std::size_t total,
-                               const std::string& cause) {
-  const std::string kernels = join(result.missing_kernels);
-  return cat(result.units.fails, " of ", total,
-             " units will not load, general code among them: ", cause,
-             kernels.empty() ? "" : "; missing: " + kernels);
-}
-
 /// "3 of 9 units are for other GPUs, and 1 is refused by this driver".
 std::string what_is_missing(const std::vector<Unit>& units) {
   std::size_t for_others = 0;
   std::size_t refused = 0;
   for (const Unit& unit : units) {
-    if (outcome_of(unit) != Verdict::fails) continue;
-    if (lies_with_driver(unit.choice.cause)) {
-      ++refused;
-    } else {
-      ++for_others;
-    }
+    if (outcome_of(unit) == Verdict::fails)
+      ++(lies_with_driver(unit.choice.cause) ? refused : for_others);
   }
   const auto verb = [](std::size_t count) { return count == 1 ? " is" : " are"; };
   if (for_others == 0) {
@@ -300,11 +285,15 @@ std::string what_is_missing(const std::vector<Unit>& units) {
 
 std::string partial_reason(const Assessment& result, const std::vector<Unit>& units,
                            const std::string& cause, const Binary& binary) {
-  if (result.general == Verdict::fails) return general_code_fails(result, units.size(), cause);
+  const std::string kernels = join(result.missing_kernels);
+  if (result.general == Verdict::fails) {
+    return cat(result.units.fails, " of ", units.size(),
+               " units will not load, general code among them: ", cause,
+               kernels.empty() ? "" : "; missing: " + kernels);
+  }
   std::string general = "runs natively";
   if (result.general == Verdict::jit) general = cat("loads through JIT (", cause, ')');
   if (result.general == Verdict::unknown) general = cat("may not load (", cause, ')');
-  const std::string kernels = join(result.missing_kernels);
   const NvidiaLibrary* nvidias = kernel_library(binary);
   return cat("its general code ", general, "; ", what_is_missing(units),
              kernels.empty() ? "" : ", such as " + kernels,
@@ -363,9 +352,11 @@ DetailedAssessment conclude(std::vector<Unit>& units, const Binary& binary,
   DetailedAssessment detailed;
   Assessment& result = detailed.assessment;
   detailed.units.reserve(units.size());
+  std::uint64_t ptx_bytes = 0;
   for (const Unit& unit : units) {
     detailed.units.push_back(verdict_of(unit, binary));
     count_outcome(outcome_of(unit), result.units);
+    ptx_bytes += jit_ptx_bytes(unit);
     const Image* image = unit.choice.image;
     if (loads(unit.choice.cause) && image != nullptr) insert_sorted(result.selected, image->target);
     if (log::enabled(LogLevel::debug)) log_choice(unit, binary, platform);
@@ -396,8 +387,6 @@ DetailedAssessment conclude(std::vector<Unit>& units, const Binary& binary,
     reason = cat(result.units.jit, " of ", units.size(), " units lack a cubin: ", reason);
   }
   reason += platform_notes(platform);
-  std::uint64_t ptx_bytes = 0;
-  for (const Unit& unit : units) ptx_bytes += jit_ptx_bytes(unit);
   if (wording.gives_jit_cost && ptx_bytes > 0 &&
       (result.verdict == Verdict::jit || result.general == Verdict::jit)) {
     reason += "; that is " + jit_cost(ptx_bytes, wording.cache_disabled_by);

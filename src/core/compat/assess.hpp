@@ -1,9 +1,6 @@
 // From a file's units to its verdict, with the reason in words.
 #pragma once
 
-#include <string>
-#include <vector>
-
 #include <cuprobe/units.hpp>
 
 #include "core/compat/remedy.hpp"

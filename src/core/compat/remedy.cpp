@@ -67,11 +67,12 @@ void add_target(const Container& container, const Binary& binary, const Platform
                 Remedy& remedy) {
   const Target target = target_to_add(container, platform.gpu);
   remedy.build = container.role == Role::relocatable ? Build::link_target : Build::add_target;
-  remedy.gpu_is_older = !any(container.images, [&](const Image& image) {
-    return image.target.kind == ImageKind::cubin && image.target.capability < platform.gpu;
-  }) && any(container.images, [](const Image& image) {
-    return image.target.kind == ImageKind::cubin;
-  }) && !is_specialised(container);
+  const auto is_cubin = [](const Image& image) { return image.target.kind == ImageKind::cubin; };
+  const auto is_older = [&](const Image& i) {
+    return is_cubin(i) && i.target.capability < platform.gpu;
+  };
+  remedy.gpu_is_older = any(container.images, is_cubin) && !any(container.images, is_older) &&
+                        !is_specialised(container);
   if (chooses_for_itself(binary)) {
     remedy.build = Build::other_release;
     return;
@@ -123,11 +124,6 @@ std::string for_installer(const Remedy& remedy) {
     return cat("install a release that has code for ", targets, ", probably an older one");
   return cat("install a build that has code for ", targets,
              toolkits.first ? cat(" (", to_string(toolkits), ')') : "");
-}
-
-std::string for_generator(const Remedy& remedy) {
-  if (remedy.flags.empty()) return for_builder(remedy);
-  return "have what makes this code compile it to a cubin for " + join(remedy.targets, " and ");
 }
 
 std::string driver_change(const Remedy& remedy) {
@@ -200,7 +196,9 @@ void merge(const Remedy& more, Remedy& remedy) {
 std::optional<Fix> fix_for(Audience audience, const Remedy& remedy) {
   std::string build = for_builder(remedy);
   if (audience == Audience::installer) build = for_installer(remedy);
-  if (audience == Audience::generator) build = for_generator(remedy);
+  if (audience == Audience::generator && !remedy.flags.empty()) {
+    build = "have what makes this code compile it to a cubin for " + join(remedy.targets, " and ");
+  }
   const std::string driver = driver_change(remedy);
   // Code that is too new for the last driver of a GPU needs both.
   if (remedy.older_driver && !build.empty()) return Fix{cat(build, ", and ", driver), {}};

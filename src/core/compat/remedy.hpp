@@ -1,10 +1,6 @@
 // The smallest change that mends a failure or avoids a JIT: decided as data, and then worded.
 #pragma once
 
-#include <optional>
-#include <string>
-#include <vector>
-
 #include <cuprobe/verdict.hpp>
 
 #include "core/compat/units.hpp"

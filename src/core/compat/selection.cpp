@@ -4,10 +4,9 @@
 #include "core/nvidia/releases.hpp"
 
 namespace cuprobe {
+namespace {
 
 // What follows from each cause.
-
-namespace {
 
 /// What the driver has to do with it.
 enum class DriverPart { none, too_old, too_new, setting };
@@ -71,54 +70,6 @@ const CauseRow& row_of(Cause cause) {
   return kCauses[index < std::size(kCauses) ? index : static_cast<std::size_t>(Cause::unreadable)];
 }
 
-}  // namespace
-
-const char* to_string(Cause cause) { return row_of(cause).id; }
-
-Verdict outcome_of(Cause cause) { return row_of(cause).outcome; }
-
-std::optional<int> cuda_error_of(Cause cause) {
-  const int error = row_of(cause).cuda_error;
-  if (error == 0) return std::nullopt;
-  return error;
-}
-
-bool lies_with_driver(Cause cause) { return row_of(cause).driver != DriverPart::none; }
-
-bool wants_newer_driver(Cause cause) { return row_of(cause).driver == DriverPart::too_old; }
-
-bool loads(Cause cause) {
-  return outcome_of(cause) == Verdict::native || outcome_of(cause) == Verdict::jit;
-}
-
-namespace {
-
-bool is_tegra(Capability capability) {
-  const ArchitectureRow* row = find_architecture(capability);
-  return row != nullptr && row->tegra;
-}
-
-}  // namespace
-
-bool is_thor(Capability capability) {
-  return capability == Capability{10, 1} || capability == Capability{11, 0};
-}
-
-Fit fit(const Target& target, Capability gpu) {
-  const Capability built = target.capability;
-  if (built == gpu) return Fit::yes;
-  const bool portable = target.kind != ImageKind::cubin && target.suffix == Suffix::none;
-  if (portable && built < gpu) return Fit::yes;
-  if (is_thor(built) && is_thor(gpu)) return Fit::maybe;
-  if (built.major != gpu.major || built > gpu || target.suffix >= Suffix::architecture) {
-    return Fit::no;
-  }
-  if (!is_tegra(built) && !is_tegra(gpu)) return Fit::yes;
-  return target.suffix == Suffix::family ? Fit::no : Fit::maybe;
-}
-
-namespace {
-
 /// Which driver first reads `--concat` is not known. One as new as the toolkit is taken to.
 CudaVersion first_driver_for_concat(const Image& image) {
   constexpr CudaVersion kFirstToolkitWithConcat{13, 4};
@@ -168,30 +119,16 @@ const Image* usable_tile_ir(const Container& container, const Platform& platform
   });
 }
 
-enum class Sees { all, all_but_concat };
-
-const Image* best_seen(const Container& container, ImageKind kind, Capability gpu, Sees sees) {
-  const Image* best = nullptr;
-  for (const Image& image : container.images) {
-    Target listed = image.target;
-    if (listed.suffix == Suffix::architecture_in_text) listed.suffix = Suffix::none;
-    if (listed.kind != kind || fit(listed, gpu) != Fit::yes) continue;
-    if (sees == Sees::all_but_concat && image.compression == Compression::concat) continue;
-    if (best == nullptr || best->target < image.target) best = &image;
-  }
-  return best;
-}
-
 Choice choose_among(const Container& container, const Platform& platform, Sees sees) {
   const auto is_visible = [&](ImageKind kind) {
     return kind == ImageKind::ptx || (kind == ImageKind::cubin && !platform.jit.forced_by);
   };
   if (is_visible(ImageKind::cubin)) {
-    const Image* cubin = best_seen(container, ImageKind::cubin, platform.gpu, sees);
+    const Image* cubin = best_image(container, ImageKind::cubin, platform.gpu, sees);
     if (cubin != nullptr) return try_image(*cubin, platform);
   }
   // There is no second try: where the best PTX fails, older PTX is not looked at.
-  const Image* ptx = best_seen(container, ImageKind::ptx, platform.gpu, sees);
+  const Image* ptx = best_image(container, ImageKind::ptx, platform.gpu, sees);
   Choice choice = ptx != nullptr ? try_image(*ptx, platform) : Choice();
 
   const Image* doubtful = find_first(container.images, [&](const Image& image) {
@@ -232,8 +169,54 @@ Choice choose_without_concat(const Container& container, const Image& hidden,
 
 }  // namespace
 
-const Image* best_image(const Container& container, ImageKind kind, Capability gpu) {
-  return best_seen(container, kind, gpu, Sees::all);
+const char* to_string(Cause cause) { return row_of(cause).id; }
+
+Verdict outcome_of(Cause cause) { return row_of(cause).outcome; }
+
+std::optional<int> cuda_error_of(Cause cause) {
+  const int error = row_of(cause).cuda_error;
+  return error != 0 ? std::optional(error) : std::nullopt;
+}
+
+bool lies_with_driver(Cause cause) { return row_of(cause).driver != DriverPart::none; }
+
+bool wants_newer_driver(Cause cause) { return row_of(cause).driver == DriverPart::too_old; }
+
+bool loads(Cause cause) {
+  return outcome_of(cause) == Verdict::native || outcome_of(cause) == Verdict::jit;
+}
+
+bool is_thor(Capability capability) {
+  return capability == Capability{10, 1} || capability == Capability{11, 0};
+}
+
+Fit fit(const Target& target, Capability gpu) {
+  const Capability built = target.capability;
+  if (built == gpu) return Fit::yes;
+  const bool portable = target.kind != ImageKind::cubin && target.suffix == Suffix::none;
+  if (portable && built < gpu) return Fit::yes;
+  if (is_thor(built) && is_thor(gpu)) return Fit::maybe;
+  if (built.major != gpu.major || built > gpu || target.suffix >= Suffix::architecture) {
+    return Fit::no;
+  }
+  const auto is_tegra = [](Capability capability) {
+    const ArchitectureRow* row = find_architecture(capability);
+    return row != nullptr && row->tegra;
+  };
+  if (!is_tegra(built) && !is_tegra(gpu)) return Fit::yes;
+  return target.suffix == Suffix::family ? Fit::no : Fit::maybe;
+}
+
+const Image* best_image(const Container& container, ImageKind kind, Capability gpu, Sees sees) {
+  const Image* best = nullptr;
+  for (const Image& image : container.images) {
+    Target listed = image.target;
+    if (listed.suffix == Suffix::architecture_in_text) listed.suffix = Suffix::none;
+    if (listed.kind != kind || fit(listed, gpu) != Fit::yes) continue;
+    if (sees == Sees::all_but_concat && image.compression == Compression::concat) continue;
+    if (best == nullptr || best->target < image.target) best = &image;
+  }
+  return best;
 }
 
 const Image* hidden_by_concat(const Container& container, const Platform& platform) {

@@ -9,8 +9,7 @@ namespace cuprobe {
 bool loads(Cause cause);
 bool wants_newer_driver(Cause cause);
 
-// Whether one target can run on one GPU. docs/compatibility.md gives the rules and their sources.
-
+/// Whether one target can run on one GPU. docs/compatibility.md gives the rules and their sources.
 enum class Fit { no, maybe, yes };
 
 /// LTO IR fits as PTX does. That says what a linker can make of it, not what the driver loads.
@@ -38,7 +37,10 @@ const Image* hidden_by_concat(const Container& container, const Platform& platfo
 /// A driver up to this one was seen to pass over concatenated cubins and Tile IR.
 constexpr CudaVersion kLastCudaWithoutNewKinds{13, 0};
 
+enum class Sees { all, all_but_concat };
+
 /// The image of one kind that the driver prefers among those that certainly fit, or null.
-const Image* best_image(const Container& container, ImageKind kind, Capability gpu);
+const Image* best_image(const Container& container, ImageKind kind, Capability gpu,
+                        Sees sees = Sees::all);
 
 }  // namespace cuprobe

@@ -1,6 +1,5 @@
 #include "core/compat/units.hpp"
 
-#include <map>
 #include <set>
 
 #include "core/base/text.hpp"
@@ -19,10 +18,6 @@ bool has_code(const Container& container) {
   return any(container.images, [](const Image& image) { return image.has_code; });
 }
 
-bool has_fitting_lto(const Container& container, Capability gpu) {
-  return best_image(container, ImageKind::lto, gpu) != nullptr;
-}
-
 /// What a device link for `capability` takes from an object, or null.
 const Image* link_input(const Container& object, Capability capability) {
   for (const ImageKind kind : {ImageKind::cubin, ImageKind::ptx, ImageKind::lto}) {
@@ -39,6 +34,10 @@ bool is_alike(const Container& a, const Container& b) {
            x.toolkit_major == y.toolkit_major;
   };
   return std::equal(a.images.begin(), a.images.end(), b.images.begin(), b.images.end(), same);
+}
+
+bool is_loose(const Unit& unit) {
+  return unit.container != nullptr && unit.container->role == Role::loose;
 }
 
 /// As far as this driver can see, the container has no image for the GPU.
@@ -65,15 +64,15 @@ Links links_of(const Binary& binary) {
     for (const Image& image : link.images) targets.insert(image.target.capability);
     if (links.all.size() > kMaxLinks) break;
   }
+  // The device runtime alone can give a linked cubin its code.
+  const bool has_runtime =
+      find_with(binary.containers, &Container::role, Role::device_runtime) != nullptr;
   for (const Capability target : targets) {
     const auto supplies = [&](const Container& object) {
       return object.role == Role::relocatable && has_code(object) &&
              link_input(object, target) != nullptr;
     };
-    // The device runtime alone can give a linked cubin its code.
-    const auto is_runtime = [](const Container& c) { return c.role == Role::device_runtime; };
-    if (any(binary.containers, supplies) || any(binary.containers, is_runtime))
-      links.supplied.insert(target);
+    if (has_runtime || any(binary.containers, supplies)) links.supplied.insert(target);
   }
   return links;
 }
@@ -182,7 +181,7 @@ void spare_lto(const Binary& binary, const Platform& platform, bool has_link,
     const bool is_link_input = container.role == Role::relocatable || container.role == Role::bare;
     const bool awaits_link = is_link_input && !has_link && binary.format != Format::elf &&
                              binary.format != Format::windows;
-    const bool fits = has_fitting_lto(container, platform.gpu);
+    const bool fits = best_image(container, ImageKind::lto, platform.gpu) != nullptr;
     const bool may_be_used = (awaits_link && (is_lto_only(container) || fits)) ||
                              (container.role == Role::loose && nothing_loads && fits);
     if (may_be_used && unit.choice.cause == Cause::no_image) unit.choice = {Cause::not_linked_yet};
@@ -211,9 +210,18 @@ CudaVersion runtime_of_loose_code(const Binary& binary) {
   return {major, 0};
 }
 
-/// A driver does not see a GPU that it has dropped. With no driver given, the code's needs pick
-/// one.
-void refuse_dropped_gpu(const Platform& platform, std::vector<Unit>& units) {
+void apply_driver_rules(const Binary& binary, const Platform& platform, std::vector<Unit>& units) {
+  const CudaVersion shared_runtime = runtime_needs(binary);
+  const CudaVersion for_loose = std::max(shared_runtime, runtime_of_loose_code(binary));
+  const CudaVersion knows_gpu = earliest_driver_for(platform.gpu);
+  const bool seen_earlier = platform.observed && platform.driver && *platform.driver < knows_gpu;
+  for (Unit& unit : units) {
+    unit.runtime = is_loose(unit) ? for_loose : shared_runtime;
+    require(unit.runtime, Cause::runtime_too_new, platform, unit.choice);
+    require(seen_earlier ? *platform.driver : knows_gpu, Cause::gpu_too_new, platform, unit.choice);
+  }
+  // A driver does not see a GPU that it has dropped. With no driver given, the code's needs pick
+  // one.
   const auto last = last_driver_for(platform.gpu);
   if (!last || platform.observed) return;
   for (Unit& unit : units) {
@@ -222,20 +230,6 @@ void refuse_dropped_gpu(const Platform& platform, std::vector<Unit>& units) {
     if (outcome_of(choice.cause) == Verdict::fails) continue;
     if (platform.driver.value_or(choice.needs) > *last) choice.cause = Cause::gpu_dropped;
   }
-}
-
-void apply_driver_rules(const Binary& binary, const Platform& platform, std::vector<Unit>& units) {
-  const CudaVersion shared_runtime = runtime_needs(binary);
-  const CudaVersion for_loose = std::max(shared_runtime, runtime_of_loose_code(binary));
-  const CudaVersion knows_gpu = earliest_driver_for(platform.gpu);
-  const bool seen_earlier = platform.observed && platform.driver && *platform.driver < knows_gpu;
-  for (Unit& unit : units) {
-    const bool is_loose = unit.container != nullptr && unit.container->role == Role::loose;
-    unit.runtime = is_loose ? for_loose : shared_runtime;
-    require(unit.runtime, Cause::runtime_too_new, platform, unit.choice);
-    require(seen_earlier ? *platform.driver : knows_gpu, Cause::gpu_too_new, platform, unit.choice);
-  }
-  refuse_dropped_gpu(platform, units);
 }
 
 /// Nothing shows what a program does with the cubins in its data, or what it falls back on:
@@ -250,6 +244,44 @@ std::vector<Unit> embedded_units(const Binary& binary, const Platform& platform)
   apply_driver_rules(binary, platform, units);
   remove_where(units, [](const Unit& unit) { return !loads(unit.choice.cause); });
   return units;
+}
+
+// Which units must load.
+
+bool is_for_other_gpus(const Unit* unit) {
+  // An image that `#if __CUDA_ARCH__` left empty shows that the author ruled this GPU out.
+  return unit->choice.cause == Cause::empty_image || is_specialised(*unit->container);
+}
+
+void keep_most_capabilities(std::vector<Unit*>& units) {
+  const auto count = [](const Unit* unit) {
+    std::set<Capability> distinct;
+    for (const Image& image : unit->container->images) distinct.insert(image.target.capability);
+    return distinct.size();
+  };
+  std::size_t most = 0;
+  for (const Unit* unit : units) most = std::max(most, count(unit));
+  remove_where(units, [&](const Unit* unit) { return count(unit) < most; });
+}
+
+void keep_usual_build(std::vector<Unit*>& units) {
+  Containers containers;
+  containers.reserve(units.size());
+  for (const Unit* unit : units) containers.push_back(unit->container);
+  const Containers usual = usual_build(containers, Widths::widest_only);
+  const std::set<const Container*> kept(usual.begin(), usual.end());
+  remove_where(units, [&](const Unit* unit) { return kept.count(unit->container) == 0; });
+}
+
+/// The program loads loose containers by its own choice, so the one that does best speaks for all.
+void mark_best_loose(std::vector<Unit>& units) {
+  for (const Verdict outcome : {Verdict::native, Verdict::jit, Verdict::unknown, Verdict::fails}) {
+    bool found = false;
+    for (Unit& unit : units) {
+      if (is_loose(unit) && outcome_of(unit.choice.cause) == outcome) found = unit.general = true;
+    }
+    if (found) return;
+  }
 }
 
 }  // namespace
@@ -296,53 +328,6 @@ std::vector<Unit> find_units(const Binary& binary, const Platform& platform) {
   return units;
 }
 
-namespace {
-
-bool is_loose(const Unit& unit) {
-  return unit.container != nullptr && unit.container->role == Role::loose;
-}
-
-bool is_for_other_gpus(const Unit* unit) {
-  // An image that `#if __CUDA_ARCH__` left empty shows that the author ruled this GPU out.
-  return unit->choice.cause == Cause::empty_image || is_specialised(*unit->container);
-}
-
-std::size_t distinct_capabilities(const Unit& unit) {
-  std::vector<Capability> capabilities;
-  for (const Image& image : unit.container->images) {
-    insert_sorted(capabilities, image.target.capability);
-  }
-  return capabilities.size();
-}
-
-void keep_most_capabilities(std::vector<Unit*>& units) {
-  std::size_t most = 0;
-  for (const Unit* unit : units) most = std::max(most, distinct_capabilities(*unit));
-  remove_where(units, [&](const Unit* unit) { return distinct_capabilities(*unit) < most; });
-}
-
-void keep_usual_build(std::vector<Unit*>& units) {
-  std::vector<const Container*> containers;
-  containers.reserve(units.size());
-  for (const Unit* unit : units) containers.push_back(unit->container);
-  const std::vector<const Container*> usual = usual_build(containers, Widths::widest_only);
-  const std::set<const Container*> kept(usual.begin(), usual.end());
-  remove_where(units, [&](const Unit* unit) { return kept.count(unit->container) == 0; });
-}
-
-/// The program loads loose containers by its own choice, so the one that does best speaks for all.
-void mark_best_loose(std::vector<Unit>& units) {
-  for (const Verdict outcome : {Verdict::native, Verdict::jit, Verdict::unknown, Verdict::fails}) {
-    bool found = false;
-    for (Unit& unit : units) {
-      if (is_loose(unit) && outcome_of(unit.choice.cause) == outcome) found = unit.general = true;
-    }
-    if (found) return;
-  }
-}
-
-}  // namespace
-
 bool chooses_for_itself(const Binary& binary) { return kernel_library(binary) != nullptr; }
 
 bool is_specialised(const Container& container) {
@@ -368,14 +353,13 @@ std::vector<Target> target_set(const Container& container) {
   return targets;
 }
 
-std::vector<const Container*> usual_build(const std::vector<const Container*>& containers,
-                                          Widths widths) {
+Containers usual_build(const Containers& containers, Widths widths) {
   std::size_t widest = 0;
   for (const Container* container : containers) {
     widest = std::max(widest, majors_of(*container).size());
   }
   const std::size_t least = widths == Widths::widest_only ? widest : (widest + 1) / 2;
-  std::map<std::vector<Target>, std::vector<const Container*>> by_set;
+  std::map<std::vector<Target>, Containers> by_set;
   for (const Container* container : containers) {
     if (majors_of(*container).size() >= least) by_set[target_set(*container)].push_back(container);
   }
@@ -385,7 +369,7 @@ std::vector<const Container*> usual_build(const std::vector<const Container*>& c
   };
   std::pair<std::size_t, std::size_t> best;
   for (const auto& group : by_set) best = std::max(best, rank(group));
-  std::vector<const Container*> usual;
+  Containers usual;
   for (const auto& group : by_set) {
     if (rank(group) == best) usual.insert(usual.end(), group.second.begin(), group.second.end());
   }

@@ -1,13 +1,10 @@
 #pragma once
 
-#include <vector>
-
 #include "core/compat/selection.hpp"
 
 namespace cuprobe {
 
-// From containers to units: what loads by itself, and what goes through a device link.
-
+/// What loads by itself, or goes through a device link.
 struct Unit {
   const Container* container = nullptr;  ///< Null for code that cannot be read.
   Choice choice;

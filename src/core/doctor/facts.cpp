@@ -5,15 +5,14 @@
 
 #include <cuprobe/summary.hpp>
 
-#include "core/base/paths.hpp"
 #include "core/base/text.hpp"
 #include "core/driver/isolated.hpp"
-#include "core/driver/probe.hpp"
 #include "core/ldso/dependencies.hpp"
-#include "core/nvidia/releases.hpp"
 
 namespace cuprobe {
 namespace {
+
+using Kind = LibcudaFile::Kind;
 
 std::string file_text(const std::string& path) {
   return std::string(trim(read_text_file(path).value_or("")));
@@ -58,26 +57,6 @@ std::optional<std::vector<PciCard>> pci_cards(const std::string& root) {
   return cards;
 }
 
-std::optional<std::string> module_release(const std::string& root) {
-  if (std::string release = file_text(root + "/sys/module/nvidia/version"); !release.empty()) {
-    return release;
-  }
-  // "NVRM version: NVIDIA UNIX Open Kernel Module for x86_64  580.178.04  Release Build ..."
-  const std::string banner = file_text(root + "/proc/driver/nvidia/version");
-  for (const std::string_view word : split(split(banner, '\n')[0], ' ')) {
-    if (std::string_view rest = word; consume_number(rest) && starts_with(rest, ".")) {
-      return std::string(word);
-    }
-  }
-  return std::nullopt;
-}
-
-std::optional<bool> module_is_open(const std::string& root) {
-  const std::string banner = file_text(root + "/proc/driver/nvidia/version");
-  if (!contains(banner, "Kernel Module")) return std::nullopt;
-  return contains(banner, "Open Kernel Module");
-}
-
 MigListing mig_listing(const std::string& root) {
   MigListing listing;
   for (const std::string& gpu :
@@ -103,15 +82,16 @@ std::optional<std::string> container_sign(const std::string& root) {
   return std::nullopt;
 }
 
-}  // namespace
-
+/// Reads below `root`. Other systems show nothing.
 GpuSystem read_gpu_system(const std::string& root) {
   GpuSystem system;
   if (!kIsLinux) return system;
   system.pci_cards = pci_cards(root);
-  system.module_release = module_release(root);
+  system.module_release = kernel_module_release(root);
   system.module_loaded = system.module_release || real_path(root + "/sys/module/nvidia");
-  system.module_is_open = module_is_open(root);
+  const std::string banner = file_text(root + "/proc/driver/nvidia/version");
+  if (contains(banner, "Kernel Module"))
+    system.module_is_open = contains(banner, "Open Kernel Module");
   system.module_cards = list_folder(root + "/proc/driver/nvidia/gpus").size();
   system.mig = mig_listing(root);
   system.container_sign = container_sign(root);
@@ -128,8 +108,6 @@ GpuSystem read_gpu_system(const std::string& root) {
   return system;
 }
 
-namespace {
-
 std::string route_to(const Copy& copy) {
   if (copy.source == DriverSource::explicit_path) return "through CUPROBE_LIBCUDA or an option";
   if (copy.via && !copy.via_of.empty()) return cat("through the ", *copy.via, " of ", copy.via_of);
@@ -138,8 +116,7 @@ std::string route_to(const Copy& copy) {
   return "not on the loader's path";
 }
 
-}  // namespace
-
+/// Adds it, unless another path to the same file is there.
 void add_copy(Copy copy, std::vector<Copy>& copies) {
   const auto is_same = [&](const Copy& other) {
     return other.file.real_path == copy.file.real_path;
@@ -147,6 +124,7 @@ void add_copy(Copy copy, std::vector<Copy>& copies) {
   if (!any(copies, is_same)) copies.push_back(std::move(copy));
 }
 
+/// Examines each file once, however many paths lead to it.
 std::vector<Copy> copies_of(const std::vector<Candidate>& candidates) {
   std::vector<Copy> copies;
   for (const Candidate& candidate : candidates) {
@@ -154,18 +132,6 @@ std::vector<Copy> copies_of(const std::vector<Candidate>& candidates) {
   }
   return copies;
 }
-
-std::string to_string(const Copy& copy) {
-  const LibcudaFile& file = copy.file;
-  return cat(file.path, " (", file.kind, file.release ? ", " + *file.release : "", ", ",
-             route_to(copy), ')');
-}
-
-// What a program and its libraries hold.
-
-namespace {
-
-using Kind = LibcudaFile::Kind;
 
 void check_file(const std::string& path, const Machine& machine, ProgramFacts& facts) {
   const auto binary = inspect_file(path);
@@ -180,21 +146,6 @@ void check_file(const std::string& path, const Machine& machine, ProgramFacts& f
     if (!platform || !checked.insert(platform->gpu).second) continue;
     facts.checks.push_back({path, device.name, assess(*binary, *platform)});
   }
-}
-
-}  // namespace
-
-std::optional<Copy> own_libcuda(const std::string& path,
-                                const std::vector<Dependency>& dependencies,
-                                const SystemSearch& search) {
-  // The runtime opens libcuda itself, so the search path counts even where nothing names libcuda.
-  const auto* needed =
-      find_first(dependencies, [](const Dependency& d) { return d.name == kLibcuda; });
-  const std::string& asker = needed != nullptr ? needed->needed_by : path;
-  const std::vector<Candidate> found = libcuda_for(asker, search);
-  if (found.empty() || (found[0].via != Via::rpath && found[0].via != Via::runpath))
-    return std::nullopt;
-  return Copy{examine_libcuda(found[0].path), found[0].via, asker};
 }
 
 ProgramFacts gather_program(const std::string& path, const Machine& machine,
@@ -219,16 +170,11 @@ ProgramFacts gather_program(const std::string& path, const Machine& machine,
   return facts;
 }
 
-namespace {
-
-using Kind = LibcudaFile::Kind;
-
 /// The loader passes over a library for another processor.
 std::optional<Copy> first_loadable(const std::vector<Copy>& copies) {
   const Copy* first =
       find_first(copies, [](const Copy& copy) { return copy.file.kind != Kind::other_processor; });
-  if (first == nullptr) return std::nullopt;
-  return *first;
+  return first != nullptr ? std::optional(*first) : std::nullopt;
 }
 
 LibraryFacts gather_library(const Driver& driver, const SystemSearch& search,
@@ -293,13 +239,32 @@ EnvironmentFacts gather_environment(const Driver& driver, const ProbeOptions& op
   const bool may_be_masked =
       driver.state == DriverState::no_devices || driver.cuda_error == status::INVALID_DEVICE;
   if (may_be_masked && facts.variables.count("CUDA_VISIBLE_DEVICES") != 0) {
-    facts.unmasked =
-        probe_isolated_without({"CUDA_VISIBLE_DEVICES", "CUDA_DEVICE_ORDER"}, options).devices;
+    const std::vector<Setting> unset{{"CUDA_VISIBLE_DEVICES", nullptr},
+                                     {"CUDA_DEVICE_ORDER", nullptr}};
+    facts.unmasked = probe_in_child(unset, options, Contexts::none).machine.devices;
   }
   return facts;
 }
 
 }  // namespace
+
+std::string to_string(const Copy& copy) {
+  const LibcudaFile& file = copy.file;
+  return cat(file.path, " (", file.kind, file.release ? ", " + *file.release : "", ", ",
+             route_to(copy), ')');
+}
+
+std::optional<Copy> own_libcuda(const std::string& path,
+                                const std::vector<Dependency>& dependencies,
+                                const SystemSearch& search) {
+  // The runtime opens libcuda itself, so the search path counts even where nothing names libcuda.
+  const Dependency* needed = find_with(dependencies, &Dependency::name, kLibcuda);
+  const std::string& asker = needed != nullptr ? needed->needed_by : path;
+  const std::vector<Candidate> found = libcuda_for(asker, search);
+  if (found.empty() || (found[0].via != Via::rpath && found[0].via != Via::runpath))
+    return std::nullopt;
+  return Copy{examine_libcuda(found[0].path), found[0].via, asker};
+}
 
 Facts facts_of_process(const Driver& driver, const SystemSearch& search,
                        const VariableLookup& variable) {

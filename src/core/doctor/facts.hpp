@@ -1,11 +1,5 @@
 #pragma once
 
-#include <cstddef>
-#include <map>
-#include <optional>
-#include <string>
-#include <vector>
-
 #include <cuprobe/doctor.hpp>
 #include <cuprobe/inspect.hpp>
 #include <cuprobe/machine.hpp>
@@ -50,9 +44,6 @@ struct GpuSystem {
   std::map<std::string, Access> card_nodes;     ///< Each /dev/nvidiaN that exists.
 };
 
-/// Reads below `root`. Other systems show nothing.
-GpuSystem read_gpu_system(const std::string& root);
-
 /// One libcuda, and what leads the loader to it.
 struct Copy {
   LibcudaFile file;
@@ -61,10 +52,6 @@ struct Copy {
   std::optional<DriverSource> source{};  ///< For the copy that the probe loaded.
 };
 
-/// Adds it, unless another path to the same file is there.
-void add_copy(Copy copy, std::vector<Copy>& copies);
-/// Examines each file once, however many paths lead to it.
-std::vector<Copy> copies_of(const std::vector<Candidate>& candidates);
 /// "/usr/lib/libcuda.so.1 (a driver, 580.95.05, through ld.so.cache)".
 std::string to_string(const Copy& copy);
 
@@ -86,9 +73,6 @@ struct ProgramFacts {
 std::optional<Copy> own_libcuda(const std::string& path,
                                 const std::vector<Dependency>& dependencies,
                                 const SystemSearch& search);
-
-ProgramFacts gather_program(const std::string& path, const Machine& machine,
-                            const SystemSearch& search);
 
 // Everything that a diagnosis rests on. Gathering reads the machine; the rules read only this.
 

@@ -1,8 +1,6 @@
 // Which libcuda was loaded, and what it hides.
-#include "core/base/paths.hpp"
 #include "core/base/text.hpp"
 #include "core/doctor/rules.hpp"
-#include "core/nvidia/releases.hpp"
 
 namespace cuprobe {
 namespace {
@@ -101,8 +99,7 @@ void check_library(const Facts& facts, Findings& findings) {
   const Copy& used = *facts.library.used;
   const std::vector<Copy>& others = facts.library.others;
   if (driver.state == DriverState::stub || driver.state == DriverState::unloadable) {
-    const auto* row =
-        find_first(kUnusable, [&](const auto& r) { return r.kind == used.file.kind; });
+    const Unusable* row = find_with(kUnusable, &Unusable::kind, used.file.kind);
     findings.push_back({row != nullptr ? row->id : "libcuda_unloadable", Severity::error,
                         row != nullptr ? row->cause : "libcuda cannot be loaded.",
                         row != nullptr ? to_string(used) : cat(driver.reason, "; it is ", used),

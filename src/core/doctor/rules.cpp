@@ -1,31 +1,12 @@
 #include "core/doctor/rules.hpp"
 
-#include "core/base/paths.hpp"
 #include "core/base/text.hpp"
 #include "core/driver/isolated.hpp"
-#include "core/nvidia/releases.hpp"
 
 namespace cuprobe {
+namespace {
 
 // A program and its libraries.
-
-std::string fix_sentence(const std::optional<Fix>& fix) {
-  if (!fix) return "Run `cuprobe check` on it, which opens packages and can ask the driver itself.";
-  return cat("To mend it, ", fix->text, fix->add ? ": " + fix->add->nvcc : ".");
-}
-
-Finding missing_libraries_finding(const std::vector<Dependency>& missing) {
-  std::vector<std::string> names;
-  names.reserve(missing.size());
-  for (const Dependency& each : missing) {
-    names.push_back(cat(each.name, " (needed by ", each.needed_by, ')'));
-  }
-  return {"program_library_missing", Severity::error,
-          "The loader will not find every library that the program needs.",
-          "not found: " + join(names), "Install them, or add their folder to LD_LIBRARY_PATH."};
-}
-
-namespace {
 
 /// Empty where the code passes without a JIT.
 std::optional<Finding> code_finding(const ProgramFacts::Check& check) {
@@ -58,27 +39,7 @@ std::optional<Finding> own_libcuda_finding(const Copy& own,
                  to_string(own), fix};
 }
 
-}  // namespace
-
-void check_program(const ProgramFacts& program, const std::optional<std::string>& driver_path,
-                   Findings& findings) {
-  const auto add = [&](std::optional<Finding> finding) {
-    if (finding) findings.push_back(std::move(*finding));
-  };
-  if (program.own_libcuda) add(own_libcuda_finding(*program.own_libcuda, driver_path));
-  if (!program.missing_libraries.empty()) add(missing_libraries_finding(program.missing_libraries));
-  for (const ProgramFacts::Check& check : program.checks) add(code_finding(check));
-  if (!program.runtime_compilers.empty()) {
-    findings.push_back({"program_compiles_at_run_time", Severity::note,
-                        "The program can compile kernels at run time, and no file shows those.",
-                        "it needs " + join(program.runtime_compilers, " and "),
-                        "Check that the compiler's version knows these GPUs."});
-  }
-}
-
 // What the driver itself answered.
-
-namespace {
 
 template <class Key>
 struct Advice {
@@ -171,15 +132,14 @@ void check_compute_modes(const std::vector<Device>& devices, Findings& findings)
 
 constexpr const char* kFixOnWsl =
     "On WSL the driver is installed on Windows, never inside. There, check the GPU with "
-    "`nvidia-smi`, update "
-    "NVIDIA's driver, and run `wsl --update` and then `wsl --shutdown`.";
+    "`nvidia-smi`, update NVIDIA's driver, and run `wsl --update` and then `wsl --shutdown`.";
 
 bool has_failed(const ContextTrial& trial) {
   return trial.created == false || lost_the_driver(trial);
 }
 
 bool has_made_context(const Facts& facts) {
-  return any(facts.contexts, [](const ContextTrial& trial) { return trial.created == true; });
+  return find_with(facts.contexts, &ContextTrial::created, true) != nullptr;
 }
 
 void check_contexts(const Facts& facts, Findings& findings) {
@@ -219,8 +179,7 @@ void check_memory_pools(const std::vector<Device>& devices, Findings& findings) 
        "Turn off the program's asynchronous allocator."});
 }
 
-}  // namespace
-
+/// Last of the checks of the machine: it speaks for a failure that no other rule has explained.
 void check_driver(const Facts& facts, Findings& findings) {
   const Driver& driver = facts.machine.driver;
   const auto add = [&](const auto& row, bool blames_driver) {
@@ -228,9 +187,8 @@ void check_driver(const Facts& facts, Findings& findings) {
     findings.push_back({row.id, Severity::error, row.cause, evidence_of(facts),
                         facts.system.wsl && blames_driver ? kFixOnWsl : fix});
   };
-  const auto* by_code =
-      find_first(kByCode, [&](const auto& r) { return r.key == driver.cuda_error; });
-  const auto* by_state = find_first(kByState, [&](const auto& r) { return r.key == driver.state; });
+  const auto* by_code = find_with(kByCode, &Advice<int>::key, driver.cuda_error);
+  const auto* by_state = find_with(kByState, &Advice<DriverState>::key, driver.state);
   const bool gave_no_answer =
       driver.state == DriverState::timed_out || driver.state == DriverState::crashed;
   if (by_code != nullptr) {
@@ -245,8 +203,6 @@ void check_driver(const Facts& facts, Findings& findings) {
   check_contexts(facts, findings);
   check_memory_pools(facts.machine.devices, findings);
 }
-
-namespace {
 
 /// Also hides a prefix of a UUID, which is all that CUDA_VISIBLE_DEVICES needs.
 void hide_uuids_in(std::string& text) {
@@ -265,15 +221,42 @@ void hide_uuids_in(std::string& text) {
 
 }  // namespace
 
+void check_program(const ProgramFacts& program, const std::optional<std::string>& driver_path,
+                   Findings& findings) {
+  const auto add = [&](std::optional<Finding> finding) {
+    if (finding) findings.push_back(std::move(*finding));
+  };
+  if (program.own_libcuda) add(own_libcuda_finding(*program.own_libcuda, driver_path));
+  if (!program.missing_libraries.empty()) add(missing_libraries_finding(program.missing_libraries));
+  for (const ProgramFacts::Check& check : program.checks) add(code_finding(check));
+  if (!program.runtime_compilers.empty()) {
+    findings.push_back({"program_compiles_at_run_time", Severity::note,
+                        "The program can compile kernels at run time, and no file shows those.",
+                        "it needs " + join(program.runtime_compilers, " and "),
+                        "Check that the compiler's version knows these GPUs."});
+  }
+}
+
+std::string fix_sentence(const std::optional<Fix>& fix) {
+  if (!fix) return "Run `cuprobe check` on it, which opens packages and can ask the driver itself.";
+  return cat("To mend it, ", fix->text, fix->add ? ": " + fix->add->nvcc : ".");
+}
+
+Finding missing_libraries_finding(const std::vector<Dependency>& missing) {
+  std::vector<std::string> names;
+  names.reserve(missing.size());
+  for (const Dependency& each : missing) {
+    names.push_back(cat(each.name, " (needed by ", each.needed_by, ')'));
+  }
+  return {"program_library_missing", Severity::error,
+          "The loader will not find every library that the program needs.",
+          "not found: " + join(names), "Install them, or add their folder to LD_LIBRARY_PATH."};
+}
+
 const char* to_string(Severity severity) { return name_of(severity, "error", "warning", "note"); }
 
 bool has_error(const Findings& findings) {
-  return any(findings, [](const Finding& finding) { return finding.severity == Severity::error; });
-}
-
-void sort_worst_first(Findings& findings) {
-  std::stable_sort(findings.begin(), findings.end(),
-                   [](const Finding& a, const Finding& b) { return a.severity < b.severity; });
+  return find_with(findings, &Finding::severity, Severity::error) != nullptr;
 }
 
 void hide_uuids(Diagnosis& diagnosis) {
@@ -292,7 +275,8 @@ Diagnosis diagnose_from(const Facts& facts) {
   const auto& used = facts.library.used;
   check_program(facts.program, used ? std::optional(used->file.real_path) : std::nullopt,
                 diagnosis.findings);
-  sort_worst_first(diagnosis.findings);
+  std::stable_sort(diagnosis.findings.begin(), diagnosis.findings.end(),
+                   [](const Finding& a, const Finding& b) { return a.severity < b.severity; });
   diagnosis.usable = is_ready(facts) && any(facts.machine.devices, [](const Device& device) {
                        return device.compute_mode != ComputeMode::prohibited;
                      });

@@ -1,9 +1,5 @@
 #pragma once
 
-#include <optional>
-#include <string>
-#include <vector>
-
 #include <cuprobe/doctor.hpp>
 #include <cuprobe/inspect.hpp>
 
@@ -23,18 +19,10 @@ using Findings = std::vector<Finding>;
 void check_library(const Facts& facts, Findings& findings);
 void check_environment(const Facts& facts, Findings& findings);
 void check_system(const Facts& facts, Findings& findings);
-/// Last of those on the machine: it speaks for a failure that no other rule has explained.
-void check_driver(const Facts& facts, Findings& findings);
 /// `driver_path` is the real path of the libcuda that was probed. The survey library fills in
 /// `program` too, from a check.
 void check_program(const ProgramFacts& program, const std::optional<std::string>& driver_path,
                    Findings& findings);
-
-/// Part of check_system(). Returns whether the driver can run none of the GPUs.
-bool check_cards(const Facts& facts, Findings& findings);
-/// "Install NVIDIA's driver", with the release and the kernel module that the GPU needs.
-std::string driver_advice(const PciCard& card, const GpuSystem& system);
-bool may_have_mig(const PciCard& card);
 
 /// Whether CUDA_VISIBLE_DEVICES is why the driver finds no GPU.
 bool mask_hides_all(const Facts& facts);
@@ -47,8 +35,6 @@ inline bool is_ready(const Facts& facts) {
   return facts.machine.driver.state == DriverState::ready;
 }
 bool has_error(const Findings& findings);
-
-void sort_worst_first(Findings& findings);
 
 /// For DoctorOptions::hide_uuids.
 void hide_uuids(Diagnosis& diagnosis);

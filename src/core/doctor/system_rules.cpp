@@ -3,7 +3,6 @@
 #include "core/base/text.hpp"
 #include "core/doctor/rules.hpp"
 #include "core/nvidia/gpus.hpp"
-#include "core/nvidia/releases.hpp"
 
 namespace cuprobe {
 
@@ -30,12 +29,13 @@ std::optional<InstalledDriver> installed_driver(const Facts& facts) {
   return InstalledDriver{*version, cat("libcuda is for CUDA ", *version)};
 }
 
+int release_of(CudaVersion version) { return driver_release(version).value_or(0); }
+
 const Chip* chip_of(const PciCard& card) {
   return card.device_id ? find_chip(*card.device_id) : nullptr;
 }
 
-int release_of(CudaVersion version) { return driver_release(version).value_or(0); }
-
+/// With the release and the kernel module that the GPU needs.
 std::string install_advice(const Chip& chip, const GpuSystem& system) {
   const std::string where = system.container_sign ? " on the host" : "";
   if (chip.capability < Capability{3, 0}) {
@@ -88,18 +88,7 @@ std::optional<Finding> fault_of(const PciCard& card, const Facts& facts) {
   return std::nullopt;
 }
 
-}  // namespace
-
-std::string driver_advice(const PciCard& card, const GpuSystem& system) {
-  if (const Chip* chip = chip_of(card)) return install_advice(*chip, system);
-  return cat("Install NVIDIA's driver", system.container_sign ? " on the host" : "");
-}
-
-bool may_have_mig(const PciCard& card) {
-  const Chip* chip = chip_of(card);
-  return chip == nullptr || chip->has_mig;
-}
-
+/// Returns whether the driver can run none of the GPUs.
 bool check_cards(const Facts& facts, Findings& findings) {
   if (!facts.system.pci_cards) return false;
   const bool some_gpu_works = is_ready(facts) || !facts.environment.unmasked.empty();
@@ -111,7 +100,7 @@ bool check_cards(const Facts& facts, Findings& findings) {
     auto fault = fault_of(card, facts);
     if (!fault) {
       ++sound;
-    } else if (!any(faults, [&](const Finding& other) { return other.cause == fault->cause; })) {
+    } else if (find_with(faults, &Finding::cause, fault->cause) == nullptr) {
       faults.push_back(std::move(*fault));
     }
   }
@@ -125,8 +114,6 @@ bool check_cards(const Facts& facts, Findings& findings) {
 }
 
 // Hardware, the kernel module, containers and device nodes.
-
-namespace {
 
 using Nodes = std::map<std::string, Access>;
 
@@ -159,13 +146,16 @@ std::string module_evidence(const GpuSystem& system) {
 
 Finding no_kernel_module(const GpuSystem& system) {
   const PciCard& card = system.pci_cards->front();
+  const Chip* chip = chip_of(card);
   return {"no_kernel_module", Severity::error,
           "There is an NVIDIA GPU, but the nvidia kernel module is not loaded.",
           cat("PCI device ", card.address, " is NVIDIA's",
               card.bound_driver ? ", and is held by " + *card.bound_driver : "", "; ",
               module_evidence(system)),
           cat(card.bound_driver ? "Release the GPU from " + *card.bound_driver + ". " : "",
-              driver_advice(card, system),
+              chip != nullptr
+                  ? install_advice(*chip, system)
+                  : cat("Install NVIDIA's driver", system.container_sign ? " on the host" : ""),
               ". Then run `sudo modprobe nvidia`. With Secure Boot, the module must be signed.")};
 }
 
@@ -202,20 +192,6 @@ std::optional<Finding> blocked_nodes(const Facts& facts) {
                  "DeviceAllow. In a container, restart it."};
 }
 
-Findings node_faults(const Facts& facts) {
-  const GpuSystem& system = facts.system;
-  Findings faults;
-  if (auto blocked = blocked_nodes(facts)) faults.push_back(std::move(*blocked));
-  if (const auto forbidden = nodes_with(system, Access::forbidden); !forbidden.empty()) {
-    faults.push_back({"device_node_forbidden", Severity::error,
-                      "This user may not open the GPU's device nodes.",
-                      "no read and write access to " + join(forbidden),
-                      "Join the group that owns them (`ls -l /dev/nvidia*`), and log in again. If "
-                      "they are open to everyone, look for a denial by SELinux or AppArmor."});
-  }
-  return faults;
-}
-
 std::optional<Finding> missing_nodes(const Facts& facts, const Findings& earlier) {
   const GpuSystem& system = facts.system;
   std::vector<std::string> missing = nodes_with(system, Access::missing);
@@ -241,8 +217,10 @@ std::optional<Finding> mig_without_instance(const Facts& facts) {
   const Driver& driver = facts.machine.driver;
   const bool fits_error =
       driver.state == DriverState::no_devices || driver.cuda_error == status::NOT_INITIALIZED;
-  const bool lacks_mig = system.pci_cards && !std::all_of(system.pci_cards->begin(),
-                                                          system.pci_cards->end(), may_have_mig);
+  const auto cannot_mig = [](const PciCard& card) {
+    return chip_of(card) && !chip_of(card)->has_mig;
+  };
+  const bool lacks_mig = system.pci_cards && any(*system.pci_cards, cannot_mig);
   if (!fits_error || lacks_mig || system.mig.gpus == 0 || system.mig.compute_instances > 0) {
     return std::nullopt;
   }
@@ -264,7 +242,14 @@ std::optional<Finding> mig_without_instance(const Facts& facts) {
 /// The module and libcuda are there, and yet the driver finds no GPU.
 void check_access(const Facts& facts, Findings& findings) {
   const std::size_t before = findings.size();
-  for (Finding& fault : node_faults(facts)) findings.push_back(std::move(fault));
+  if (auto blocked = blocked_nodes(facts)) findings.push_back(std::move(*blocked));
+  if (const auto forbidden = nodes_with(facts.system, Access::forbidden); !forbidden.empty()) {
+    findings.push_back(
+        {"device_node_forbidden", Severity::error, "This user may not open the GPU's device nodes.",
+         "no read and write access to " + join(forbidden),
+         "Join the group that owns them (`ls -l /dev/nvidia*`), and log in again. If "
+         "they are open to everyone, look for a denial by SELinux or AppArmor."});
+  }
   if (auto missing = missing_nodes(facts, findings)) findings.push_back(std::move(*missing));
   if (findings.size() > before) return;
   if (auto mig = mig_without_instance(facts)) findings.push_back(std::move(*mig));
@@ -281,8 +266,7 @@ void check_wsl(const Facts& facts, Findings& findings) {
          cat("the driver gave ", status_name(status::NOT_FOUND), " on WSL; ",
              *system.container_sign),
          "Update Docker Desktop to 4.31 or later, or NVIDIA's container toolkit to 1.14.4 or "
-         "later, "
-         "and create the container again."});
+         "later, and create the container again."});
   } else if (!system.has_wsl_node) {
     findings.push_back(
         container_without_gpu(*system.container_sign + "; on WSL, there is no /dev/dxg"));

@@ -1,7 +1,6 @@
 // CUDA's environment variables.
 #include "core/base/text.hpp"
 #include "core/doctor/rules.hpp"
-#include "core/nvidia/releases.hpp"
 
 namespace cuprobe {
 namespace {

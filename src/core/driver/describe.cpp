@@ -2,7 +2,6 @@
 #include <ostream>
 #include <stdexcept>
 
-#include <cuprobe/device.hpp>
 #include <cuprobe/log.hpp>
 #include <cuprobe/result.hpp>
 #include <cuprobe/text.hpp>

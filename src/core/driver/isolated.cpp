@@ -30,6 +30,51 @@ void copy_back([[maybe_unused]] const Message::Argument& argument, [[maybe_unuse
   }
 }
 
+/// `step` is what the driver was doing: "loading", "starting".
+std::string explain_loss(const Loss& loss, const char* step, const ProbeOptions& options) {
+  const std::string detail = loss.detail.empty() ? "" : cat(" (", loss.detail, ')');
+  switch (loss.kind) {
+    case Loss::Kind::timed_out:
+      return cat("the driver was still ", step, " after ", options.timeout.count(), " ms", detail);
+    case Loss::Kind::crashed: return cat("the driver crashed while ", step, detail);
+    case Loss::Kind::not_started: break;
+  }
+  return "no child process could probe the driver: " + loss.detail;
+}
+
+/// Keeps what was known of `driver` before that step, so that the library is still named.
+Machine lost(Driver driver, const Loss& loss, const char* step, const ProbeOptions& options) {
+  driver.state = DriverState::init_failed;
+  if (loss.kind == Loss::Kind::timed_out) driver.state = DriverState::timed_out;
+  if (loss.kind == Loss::Kind::crashed) driver.state = DriverState::crashed;
+  driver.reason = explain_loss(loss, step, options);
+  log::warning(driver.reason);
+  return {std::move(driver), {}};
+}
+
+ContextTrial context_in(const IsolatedDriver& child, const Api& api, int index,
+                        const ProbeOptions& options) {
+  ContextTrial unanswered;
+  unanswered.index = index;
+  if (!child_is_a_process()) {
+    unanswered.reason = "trying a context needs Linux, or cuprobe-helper.exe on Windows";
+  } else if (child.loss()) {
+    unanswered.reason = "it was not tried, because the driver had stopped answering";
+  } else {
+    ContextTrial trial = try_context(api, index);
+    if (!child.loss()) return trial;
+    unanswered.reason = explain_loss(*child.loss(), "creating a context", options);
+    unanswered.reserved = std::make_shared<Loss>(*child.loss());
+  }
+  return unanswered;
+}
+
+bool is_tried(const Device& device, Contexts contexts) {
+  const bool is_exclusive = device.compute_mode == ComputeMode::exclusive_process ||
+                            device.compute_mode == ComputeMode::exclusive_thread;
+  return contexts == Contexts::all || (contexts == Contexts::exclusive && is_exclusive);
+}
+
 }  // namespace
 
 IsolatedDriver::IsolatedDriver(const std::vector<Setting>& settings,
@@ -89,61 +134,14 @@ const void* IsolatedDriver::lend(std::string_view image) {
   return image.data();
 }
 
-namespace {
-
-/// `step` is what the driver was doing: "loading", "starting".
-std::string explain_loss(const Loss& loss, const char* step, const ProbeOptions& options) {
-  const std::string detail = loss.detail.empty() ? "" : cat(" (", loss.detail, ')');
-  switch (loss.kind) {
-    case Loss::Kind::timed_out:
-      return cat("the driver was still ", step, " after ", options.timeout.count(), " ms", detail);
-    case Loss::Kind::crashed: return cat("the driver crashed while ", step, detail);
-    case Loss::Kind::not_started: break;
-  }
-  return "no child process could probe the driver: " + loss.detail;
-}
-
-/// Keeps what was known of `driver` before that step, so that the library is still named.
-Machine lost(Driver driver, const Loss& loss, const char* step, const ProbeOptions& options) {
-  driver.state = DriverState::init_failed;
-  if (loss.kind == Loss::Kind::timed_out) driver.state = DriverState::timed_out;
-  if (loss.kind == Loss::Kind::crashed) driver.state = DriverState::crashed;
-  driver.reason = explain_loss(loss, step, options);
-  log::warning(driver.reason);
-  return {std::move(driver), {}};
-}
-
-ContextTrial context_in(const IsolatedDriver& child, const Api& api, int index,
-                        const ProbeOptions& options) {
-  ContextTrial unanswered;
-  unanswered.index = index;
-  if (!child_is_a_process()) {
-    unanswered.reason = "trying a context needs Linux, or cuprobe-helper.exe on Windows";
-  } else if (child.loss()) {
-    unanswered.reason = "it was not tried, because the driver had stopped answering";
-  } else {
-    ContextTrial trial = try_context(api, index);
-    if (!child.loss()) return trial;
-    unanswered.reason = explain_loss(*child.loss(), "creating a context", options);
-    unanswered.reserved = std::make_shared<Loss>(*child.loss());
-  }
-  return unanswered;
-}
-
-bool is_tried(const Device& device, Contexts contexts) {
-  const bool is_exclusive = device.compute_mode == ComputeMode::exclusive_process ||
-                            device.compute_mode == ComputeMode::exclusive_thread;
-  return contexts == Contexts::all || (contexts == Contexts::exclusive && is_exclusive);
-}
-
 IsolatedProbe probe_in_child(const std::vector<Setting>& settings, const ProbeOptions& options,
                              Contexts contexts) {
   IsolatedDriver child(settings, options.timeout);
   Libcuda libcuda = load_libcuda(child, options.driver_path);
   if (child.loss()) return {lost({}, *child.loss(), "loading", options), {}};
   const Driver loaded = libcuda.driver;
-  const int count = initialise(libcuda);
-  IsolatedProbe probed{read_machine(libcuda, count), {}};
+  initialise(libcuda);
+  IsolatedProbe probed{read_machine(libcuda), {}};
   if (child.loss()) return {lost(loaded, *child.loss(), "starting", options), {}};
 
   add_runtime_version(probed.machine, options.runtime, CuInit::forbidden);
@@ -152,15 +150,6 @@ IsolatedProbe probe_in_child(const std::vector<Setting>& settings, const ProbeOp
     probed.contexts.push_back(context_in(child, libcuda.api, device.index, options));
   }
   return probed;
-}
-
-}  // namespace
-
-Machine probe_isolated_without(const std::vector<const char*>& unset, const ProbeOptions& options) {
-  std::vector<Setting> settings;
-  settings.reserve(unset.size());
-  for (const char* name : unset) settings.push_back({name, nullptr});
-  return probe_in_child(settings, options, Contexts::none).machine;
 }
 
 IsolatedProbe probe_trying(Contexts contexts, const ProbeOptions& options) {

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <vector>
-
 #include <cuprobe/probe.hpp>
 
 #include "core/driver/libcuda.hpp"
@@ -44,7 +42,8 @@ IsolatedProbe probe_trying(Contexts contexts, const ProbeOptions& options);
 /// Whether the driver hung or crashed in making that context.
 inline bool lost_the_driver(const ContextTrial& trial) { return trial.reserved != nullptr; }
 
-/// probe_isolated(), with `unset` removed from the child's environment.
-Machine probe_isolated_without(const std::vector<const char*>& unset, const ProbeOptions& options);
+/// `settings` change the child's environment.
+IsolatedProbe probe_in_child(const std::vector<Setting>& settings, const ProbeOptions& options,
+                             Contexts contexts);
 
 }  // namespace cuprobe

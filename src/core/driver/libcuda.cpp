@@ -8,7 +8,6 @@
 #include "core/base/text.hpp"
 #include "core/binary/elf.hpp"
 #include "core/ldso/dependencies.hpp"
-#include "core/ldso/search.hpp"
 #include "core/os/files.hpp"
 #include "core/os/process.hpp"
 
@@ -49,6 +48,137 @@ bool exists_or_log(const std::string& path) {
   const bool exists = real_path(path).has_value();
   if (!exists && file_name(path) == kLibcuda) log::debug("there is no ", path);
   return exists;
+}
+
+std::vector<Module> own_modules() {
+  return guarded_or(std::vector<Module>(), [] { return loaded_modules(0); });
+}
+
+std::optional<std::string> libcuda_among(const std::vector<Module>& modules) {
+  // Of several, the loader gives the first that it loaded, which lies at the highest address.
+  for (auto module = modules.rbegin(); module != modules.rend(); ++module) {
+    if (module->deleted || !starts_with(file_name(module->path), "libcuda.so")) continue;
+    // The link's name is the one by which it was loaded, and by which probe() reports it.
+    const std::string link = path_beside(module->path, kLibcuda);
+    return real_path(link) == module->path ? link : module->path;
+  }
+  return std::nullopt;
+}
+
+/// Once loaded, a copy answers to its soname, and would pass for the loader's own choice.
+std::atomic<bool> loaded_from_known_place{false};
+
+class ThisProcess final : public DriverProcess {
+ public:
+  OpenedLibrary open(const std::string& name) override {
+    SharedLibrary library = SharedLibrary::open(name);
+    if (library.handle == nullptr) return {nullptr, {}, std::move(library.error)};
+    return {library.handle, library.path(), ""};
+  }
+
+  Api resolve(void* handle) override {
+    const SharedLibrary library{handle, ""};
+    Api api;
+#define CUPROBE_CALL(member, name, need, ...) \
+  api.member = reinterpret_cast<int (*)(__VA_ARGS__)>(library.symbol(#name));
+#include "core/nvidia/calls.inc"
+#undef CUPROBE_CALL
+    return api;
+  }
+};
+
+struct Found {
+  OpenedLibrary library;
+  std::optional<std::string> path;  ///< Empty where there is no libcuda at all.
+  DriverSource source = DriverSource::loader;
+};
+
+OpenedLibrary try_to_open(DriverProcess& process, const std::string& name) {
+  OpenedLibrary library = process.open(name);
+  log::debug("tried ", name, ": ",
+             library.handle != nullptr ? "loaded " + library.path.value_or(name) : library.error);
+  return library;
+}
+
+Found open_exactly(DriverProcess& process, const std::string& path, DriverSource source) {
+  Found found{try_to_open(process, path), path, source};
+  if (found.library.handle == nullptr && !real_path(path)) found.path.reset();
+  return found;
+}
+
+std::string chosen_path(const std::string& option) {
+  std::string path = option.empty() ? environment_variable("CUPROBE_LIBCUDA").value_or("") : option;
+  if (path.empty()) return path;
+  if (is_privileged()) {
+    log::warning("ignoring the path ", path, " in a privileged process");
+    return "";
+  }
+  path = with_slashes(path);
+  if (!contains(path, "/") && real_path(path)) path = "./" + path;
+  const std::string within = cat(path, '/', kLibcuda);
+  return real_path(within) ? within : path;
+}
+
+Found search_as_on_linux(DriverProcess& process, const std::string& root) {
+  // The loader gives the copy that is loaded already, if there is one.
+  Found found{try_to_open(process, kLibcuda), {}, DriverSource::loader};
+  if (found.library.handle != nullptr) {
+    found.path = found.library.path;
+    if (loaded_from_known_place) found.source = DriverSource::known_place;
+    return found;
+  }
+  const std::string culprit(file_at_fault(found.library.error));
+  LoaderSystem system = this_system(root);
+  system.exists = exists_or_log;
+  const auto candidates = SystemSearch(std::move(system)).candidates(kLibcuda);
+  if (!candidates.empty()) found.path = candidates[0].path;
+  if (culprit != kLibcuda) {
+    if (file_name(culprit) == kLibcuda || !found.path) found.path = culprit;
+    return found;
+  }
+  const std::vector<std::string> others = libcuda_in_known_places(root);
+  for (const std::string& path : others) {
+    if (const auto kind = examine_libcuda(path).kind; kind != Kind::driver) {
+      log::debug("passed over ", path, ": ", kind);
+    } else if (OpenedLibrary library = try_to_open(process, path); library.handle != nullptr) {
+      return {std::move(library), path, DriverSource::known_place};
+    }
+  }
+  if (!found.path && !others.empty()) {
+    const auto kind = examine_libcuda(others[0]).kind;
+    if (kind >= Kind::empty) found = {{}, others[0], DriverSource::known_place};
+  }
+  return found;
+}
+
+Found find_libcuda(DriverProcess& process, const std::string& explicit_path,
+                   const std::string& root) {
+  if (const std::string path = chosen_path(explicit_path); !path.empty()) {
+    return open_exactly(process, path, DriverSource::explicit_path);
+  }
+  if (kIsLinux) return search_as_on_linux(process, root);
+  const auto path = system_library_path(kLibcuda);
+  return path ? open_exactly(process, *path, DriverSource::loader) : Found();
+}
+
+std::string why_unloadable(const Found& found) {
+  const auto kind = kIsLinux ? examine_libcuda(*found.path).kind : Kind::driver;
+  if (kind < Kind::empty) return "libcuda cannot be loaded: " + found.library.error;
+  return cat("libcuda cannot be loaded: ", *found.path, " is ", kind);
+}
+
+/// The first required symbol that is missing, or null.
+const char* missing_symbol(const Api& api) {
+  enum class Need { required, optional };
+  const char* missing = nullptr;
+  const auto note = [&](bool found, const char* symbol, Need need) {
+    log::debug(found ? "resolved " : "libcuda has no ", symbol);
+    if (!found && need == Need::required && missing == nullptr) missing = symbol;
+  };
+#define CUPROBE_CALL(member, symbol, need, ...) note(api.member != nullptr, #symbol, Need::need);
+#include "core/nvidia/calls.inc"
+#undef CUPROBE_CALL
+  return missing;
 }
 
 }  // namespace
@@ -118,26 +248,6 @@ std::vector<std::string> libcuda_in_known_places(const std::string& root) {
   return paths;
 }
 
-namespace {
-
-std::vector<Module> own_modules() {
-  auto modules = guarded("", [] { return loaded_modules(0); });
-  return modules ? std::move(*modules) : std::vector<Module>();
-}
-
-std::optional<std::string> libcuda_among(const std::vector<Module>& modules) {
-  // Of several, the loader gives the first that it loaded, which lies at the highest address.
-  for (auto module = modules.rbegin(); module != modules.rend(); ++module) {
-    if (module->deleted || !starts_with(file_name(module->path), "libcuda.so")) continue;
-    // The link's name is the one by which it was loaded, and by which probe() reports it.
-    const std::string link = path_beside(module->path, kLibcuda);
-    return real_path(link) == module->path ? link : module->path;
-  }
-  return std::nullopt;
-}
-
-}  // namespace
-
 std::optional<std::string> loaded_libcuda() { return libcuda_among(own_modules()); }
 
 std::string hosts_libcuda() {
@@ -159,134 +269,6 @@ std::string hosts_libcuda() {
   if (!ours.empty() && ours[0].via == Via::runpath) return ours[0].path;
   return kLibcuda;
 }
-
-namespace {
-
-/// Once loaded, a copy answers to its soname, and would pass for the loader's own choice.
-std::atomic<bool> loaded_from_known_place{false};
-
-class ThisProcess final : public DriverProcess {
- public:
-  OpenedLibrary open(const std::string& name) override {
-    SharedLibrary library = SharedLibrary::open(name);
-    if (library.handle == nullptr) return {nullptr, {}, std::move(library.error)};
-    return {library.handle, library.path(), ""};
-  }
-
-  Api resolve(void* handle) override {
-    const SharedLibrary library{handle, ""};
-    Api api;
-#define CUPROBE_CALL(member, name, need, ...) \
-  api.member = reinterpret_cast<int (*)(__VA_ARGS__)>(library.symbol(#name));
-#include "core/nvidia/calls.inc"
-#undef CUPROBE_CALL
-    return api;
-  }
-};
-
-struct Found {
-  OpenedLibrary library;
-  std::optional<std::string> path;  ///< Empty where there is no libcuda at all.
-  DriverSource source = DriverSource::loader;
-};
-
-OpenedLibrary try_to_open(DriverProcess& process, const std::string& name) {
-  OpenedLibrary library = process.open(name);
-  log::debug("tried ", name, ": ",
-             library.handle != nullptr ? "loaded " + library.path.value_or(name) : library.error);
-  return library;
-}
-
-Found open_exactly(DriverProcess& process, const std::string& path, DriverSource source) {
-  Found found{try_to_open(process, path), path, source};
-  if (found.library.handle == nullptr && !real_path(path)) found.path.reset();
-  return found;
-}
-
-std::string chosen_path(const std::string& option) {
-  std::string path = option.empty() ? environment_variable("CUPROBE_LIBCUDA").value_or("") : option;
-  if (path.empty()) return path;
-  if (is_privileged()) {
-    log::warning("ignoring the path ", path, " in a privileged process");
-    return "";
-  }
-  path = with_slashes(path);
-  if (!contains(path, "/") && real_path(path)) path = "./" + path;
-  const std::string within = cat(path, '/', kLibcuda);
-  return real_path(within) ? within : path;
-}
-
-std::optional<Found> open_first_driver(DriverProcess& process,
-                                       const std::vector<std::string>& paths) {
-  for (const std::string& path : paths) {
-    if (const auto kind = examine_libcuda(path).kind; kind != LibcudaFile::Kind::driver) {
-      log::debug("passed over ", path, ": ", kind);
-      continue;
-    }
-    OpenedLibrary library = try_to_open(process, path);
-    if (library.handle == nullptr) continue;
-    return Found{std::move(library), path, DriverSource::known_place};
-  }
-  return std::nullopt;
-}
-
-Found search_as_on_linux(DriverProcess& process, const std::string& root) {
-  // The loader gives the copy that is loaded already, if there is one.
-  Found found{try_to_open(process, kLibcuda), {}, DriverSource::loader};
-  if (found.library.handle != nullptr) {
-    found.path = found.library.path;
-    if (loaded_from_known_place) found.source = DriverSource::known_place;
-    return found;
-  }
-  const std::string culprit(file_at_fault(found.library.error));
-  LoaderSystem system = this_system(root);
-  system.exists = exists_or_log;
-  const auto candidates = SystemSearch(std::move(system)).candidates(kLibcuda);
-  if (!candidates.empty()) found.path = candidates[0].path;
-  if (culprit != kLibcuda) {
-    if (file_name(culprit) == kLibcuda || !found.path) found.path = culprit;
-    return found;
-  }
-  const std::vector<std::string> others = libcuda_in_known_places(root);
-  if (auto known = open_first_driver(process, others)) return std::move(*known);
-  if (!found.path && !others.empty()) {
-    const auto kind = examine_libcuda(others[0]).kind;
-    if (kind >= LibcudaFile::Kind::empty) found = {{}, others[0], DriverSource::known_place};
-  }
-  return found;
-}
-
-Found find_libcuda(DriverProcess& process, const std::string& explicit_path,
-                   const std::string& root) {
-  if (const std::string path = chosen_path(explicit_path); !path.empty()) {
-    return open_exactly(process, path, DriverSource::explicit_path);
-  }
-  if (kIsLinux) return search_as_on_linux(process, root);
-  const auto path = system_library_path(kLibcuda);
-  return path ? open_exactly(process, *path, DriverSource::loader) : Found();
-}
-
-std::string why_unloadable(const Found& found) {
-  const auto kind = kIsLinux ? examine_libcuda(*found.path).kind : LibcudaFile::Kind::driver;
-  if (kind < LibcudaFile::Kind::empty) return "libcuda cannot be loaded: " + found.library.error;
-  return cat("libcuda cannot be loaded: ", *found.path, " is ", kind);
-}
-
-/// The first required symbol that is missing, or null.
-const char* missing_symbol(const Api& api) {
-  enum class Need { required, optional };
-  const char* missing = nullptr;
-  const auto note = [&](bool found, const char* symbol, Need need) {
-    log::debug(found ? "resolved " : "libcuda has no ", symbol);
-    if (!found && need == Need::required && missing == nullptr) missing = symbol;
-  };
-#define CUPROBE_CALL(member, symbol, need, ...) note(api.member != nullptr, #symbol, Need::need);
-#include "core/nvidia/calls.inc"
-#undef CUPROBE_CALL
-  return missing;
-}
-
-}  // namespace
 
 void Libcuda::give_up(const char* call, int code) {
   log::info(call, " gave ", status_name(code), " in ", driver.path.value_or(kLibcuda));
@@ -355,32 +337,27 @@ bool is_cuda_initialised(const ProbeOptions& options) {
   return api.device_count != nullptr && api.device_count(&count) == status::SUCCESS;
 }
 
-namespace {
-
-bool is_release(std::string_view word) { return parse_dotted(word).size() > 1; }
-
-std::optional<std::string> kernel_module_release() {
-  // A sandbox may have only the second: "NVRM version: NVIDIA UNIX x86_64 Kernel Module 580.95.05".
-  for (const char* path : {"/sys/module/nvidia/version", "/proc/driver/nvidia/version"}) {
-    const std::string text = read_text_file(path).value_or("");
-    const std::string_view first_line = std::string_view(text).substr(0, text.find('\n'));
-    for (const std::string_view word : split(first_line, ' ')) {
-      if (is_release(word)) return std::string(word);
+std::optional<std::string> kernel_module_release(const std::string& root) {
+  const std::string version = read_text_file(root + "/sys/module/nvidia/version").value_or("");
+  if (!trim(version).empty()) return std::string(trim(version));
+  // A sandbox may have only this: "NVRM version: NVIDIA UNIX x86_64 Kernel Module 580.95.05".
+  const std::string banner = read_text_file(root + "/proc/driver/nvidia/version").value_or("");
+  for (const std::string_view word : split(split(trim(banner), '\n')[0], ' ')) {
+    if (std::string_view rest = word; consume_number(rest) && starts_with(rest, ".")) {
+      return std::string(word);
     }
   }
   return std::nullopt;
 }
 
-}  // namespace
-
 std::optional<std::string> installed_release(const Driver& driver) {
   if (!kIsLinux || !driver.path) return std::nullopt;
   const LibcudaFile file = examine_libcuda(*driver.path);
+  const auto is_release = [](const auto& word) { return word && parse_dotted(*word).size() > 1; };
   // A forward-compatibility library is named for a newer release than the one that is installed.
-  if (file.kind == LibcudaFile::Kind::driver && file.release && is_release(*file.release)) {
-    return file.release;
-  }
-  return kernel_module_release();
+  if (file.kind == Kind::driver && is_release(file.release)) return file.release;
+  const auto module = kernel_module_release("");
+  return is_release(module) ? module : std::nullopt;
 }
 
 }  // namespace cuprobe

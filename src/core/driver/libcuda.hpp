@@ -1,9 +1,5 @@
 #pragma once
 
-#include <optional>
-#include <string>
-#include <vector>
-
 #include <cuprobe/machine.hpp>
 
 #include "core/base/paths.hpp"
@@ -12,12 +8,11 @@
 
 namespace cuprobe {
 
-// What a libcuda on disk is, told without loading it.
-
 inline constexpr const char* kLibcuda = kIsWindows ? "nvcuda.dll"
                                         : kIsLinux ? "libcuda.so.1"
                                                    : "libcuda.dylib";
 
+/// What a libcuda on disk is, told without loading it.
 struct LibcudaFile {
   enum class Kind { driver, compat, stub, empty, other_processor, broken };
 
@@ -32,6 +27,9 @@ LibcudaFile examine_libcuda(const std::string& path);
 
 /// The numbers of `"driver": [535, 550]` in the JSON of a compat library's note.
 std::vector<int> accepted_branches(const std::string& note);
+
+/// "580.95.05", from /sys or /proc below `root`.
+std::optional<std::string> kernel_module_release(const std::string& root);
 
 /// "a stub", "an empty file" and so on.
 const char* to_string(LibcudaFile::Kind kind);
@@ -75,6 +73,7 @@ struct Libcuda {
   Driver driver;
   Api api;
   void* handle = nullptr;  ///< In the process that loaded it.
+  int device_count = 0;    ///< Set by initialise().
 
   bool ready() const { return driver.state == DriverState::ready; }
   /// Records that `call` failed.

@@ -3,9 +3,7 @@
 #include <cuprobe/driver_api.hpp>
 
 #include "core/base/log.hpp"
-#include "core/base/paths.hpp"
 #include "core/base/text.hpp"
-#include "core/nvidia/releases.hpp"
 #include "core/os/files.hpp"
 #include "core/os/process.hpp"
 
@@ -60,13 +58,12 @@ constexpr Field<bool> kFlags[] = {
     {&Device::can_map_host_memory, A::CAN_MAP_HOST_MEMORY},
 };
 
-class Answers {
- public:
-  void set(Attribute attribute, int value) { values_[attribute] = value; }
+struct Answers {
+  std::map<Attribute, int> values;
 
   std::optional<int> get(Attribute attribute) const {
-    const auto found = values_.find(attribute);
-    return found != values_.end() ? std::optional(found->second) : std::nullopt;
+    const auto found = values.find(attribute);
+    return found != values.end() ? std::optional(found->second) : std::nullopt;
   }
   std::optional<int> positive(Attribute attribute) const {
     return get(attribute) > 0 ? get(attribute) : std::nullopt;
@@ -76,9 +73,6 @@ class Answers {
     if ((!positive(axes) || ...)) return std::nullopt;
     return std::array{*get(axes)...};
   }
-
- private:
-  std::map<Attribute, int> values_;
 };
 
 void fill_fields(const Answers& answers, Device& device) {
@@ -161,8 +155,7 @@ std::optional<std::vector<int>> read_peers(const Api& api, int handle, int index
   return peers;
 }
 
-}  // namespace
-
+/// It is an error where the driver has no handle for the device.
 Result<Device> read_device(const Api& api, int index, int count, Detail detail) {
   int handle = 0;
   if (const int code = api.device(&handle, index); code != status::SUCCESS) {
@@ -186,13 +179,80 @@ Result<Device> read_device(const Api& api, int index, int count, Detail detail) 
       log::debug("device ", index, ": attribute ", name, " gave ", status_name(code));
       continue;
     }
-    answers.set(attribute, value);
+    answers.values[attribute] = value;
     device.attributes.emplace(lower(name), value);
   }
   fill_fields(answers, device);
   derive_figures(device);
   return device;
 }
+
+// How the driver reads its JIT variables, as measured on release 580.
+
+bool is_exactly_one(std::string_view value) { return value == "1"; }
+
+bool is_one_to_atoi(std::string_view value) {
+  value = trim(value);
+  consume(value, "+");
+  return consume_number(value) == 1;
+}
+
+/// Of two names for one switch, the first that is set decides, whatever its value.
+std::optional<std::string> in_force(const VariableLookup& variable,
+                                    std::initializer_list<const char*> names,
+                                    bool (*is_on)(std::string_view)) {
+  for (const char* name : names) {
+    if (const auto value = variable(name)) {
+      return is_on(*value) ? std::optional<std::string>(name) : std::nullopt;
+    }
+  }
+  return std::nullopt;
+}
+
+Libcuda start(const ProbeOptions& options) {
+  Libcuda libcuda = load_libcuda(options.driver_path);
+  initialise(libcuda);
+  return libcuda;
+}
+
+Result<Device> only_device(Machine machine) {
+  if (machine.devices.empty()) return Error{ErrorCode::unavailable, "", machine.driver.reason};
+  return std::move(machine.devices[0]);
+}
+
+/// The index of the calling thread's device. A handle need not equal its index.
+int current_index(Libcuda& libcuda) {
+  const Api& api = libcuda.api;
+  if (!libcuda.ready() || api.context_device == nullptr) return 0;
+  int current = 0;
+  const int code = api.context_device(&current);
+  if (code == status::INVALID_CONTEXT || code == status::CONTEXT_IS_DESTROYED) return 0;
+  for (int index = 0; code == status::SUCCESS && index < libcuda.device_count; ++index) {
+    if (int handle = 0; api.device(&handle, index) == status::SUCCESS && handle == current) {
+      return index;
+    }
+  }
+  libcuda.give_up("cuCtxGetDevice", code != status::SUCCESS ? code : status::INVALID_DEVICE);
+  return 0;
+}
+
+Machine read_range(const Libcuda& libcuda, int first, int end, Detail detail = Detail::all) {
+  Machine machine{libcuda.driver, {}};
+  if (!libcuda.ready()) return machine;
+  for (int index = first; index < end; ++index) {
+    if (auto device = read_device(libcuda.api, index, libcuda.device_count, detail)) {
+      device->driver_version = libcuda.driver.version;
+      machine.devices.push_back(std::move(*device));
+    } else {  // One card that has fallen off the bus must not hide the others.
+      log::warning(device.error().cause);
+      machine.driver.reason = device.error().cause;
+    }
+  }
+  if (machine.devices.empty()) machine.driver.state = DriverState::init_failed;
+  return machine;
+}
+
+}  // namespace
 
 ContextTrial enter_context(const Api& api, int index) {
   ContextTrial trial;
@@ -233,32 +293,6 @@ ContextTrial try_context(const Api& api, int index) {
   return trial;
 }
 
-// How the driver reads its JIT variables, as measured on release 580.
-
-namespace {
-
-bool is_exactly_one(std::string_view value) { return value == "1"; }
-
-bool is_one_to_atoi(std::string_view value) {
-  value = trim(value);
-  consume(value, "+");
-  return consume_number(value) == 1;
-}
-
-/// Of two names for one switch, the first that is set decides, whatever its value.
-std::optional<std::string> in_force(const VariableLookup& variable,
-                                    std::initializer_list<const char*> names,
-                                    bool (*is_on)(std::string_view)) {
-  for (const char* name : names) {
-    if (const auto value = variable(name)) {
-      return is_on(*value) ? std::optional<std::string>(name) : std::nullopt;
-    }
-  }
-  return std::nullopt;
-}
-
-}  // namespace
-
 JitSettings jit_settings_from(const VariableLookup& variable) {
   return {in_force(variable, {"CUDA_FORCE_PTX_JIT", "CUDA_FORCE_JIT"}, is_one_to_atoi),
           in_force(variable, {"CUDA_DISABLE_PTX_JIT", "CUDA_DISABLE_JIT"}, is_exactly_one)};
@@ -282,61 +316,8 @@ std::optional<Platform> platform_of(const Device& device, const Driver& driver) 
                   driver.module_loading, jit_settings_from_environment()};
 }
 
-namespace {
-
-struct Started {
-  Libcuda libcuda;
-  int count = 0;
-};
-
-Started start(const ProbeOptions& options) {
-  Started started{load_libcuda(options.driver_path)};
-  started.count = initialise(started.libcuda);
-  return started;
-}
-
-Result<Device> only_device(Machine machine) {
-  if (machine.devices.empty()) return Error{ErrorCode::unavailable, "", machine.driver.reason};
-  return std::move(machine.devices[0]);
-}
-
-/// The index of the calling thread's device. A handle need not equal its index.
-int current_index(Libcuda& libcuda, int count) {
-  const Api& api = libcuda.api;
-  if (!libcuda.ready() || api.context_device == nullptr) return 0;
-  int current = 0;
-  const int code = api.context_device(&current);
-  if (code == status::INVALID_CONTEXT || code == status::CONTEXT_IS_DESTROYED) return 0;
-  for (int index = 0; code == status::SUCCESS && index < count; ++index) {
-    if (int handle = 0; api.device(&handle, index) == status::SUCCESS && handle == current) {
-      return index;
-    }
-  }
-  libcuda.give_up("cuCtxGetDevice", code != status::SUCCESS ? code : status::INVALID_DEVICE);
-  return 0;
-}
-
-Machine read_range(const Libcuda& libcuda, int first, int end, int count,
-                   Detail detail = Detail::all) {
-  Machine machine{libcuda.driver, {}};
-  if (!libcuda.ready()) return machine;
-  for (int index = first; index < end; ++index) {
-    if (auto device = read_device(libcuda.api, index, count, detail)) {
-      device->driver_version = libcuda.driver.version;
-      machine.devices.push_back(std::move(*device));
-    } else {  // One card that has fallen off the bus must not hide the others.
-      log::warning(device.error().cause);
-      machine.driver.reason = device.error().cause;
-    }
-  }
-  if (machine.devices.empty()) machine.driver.state = DriverState::init_failed;
-  return machine;
-}
-
-}  // namespace
-
-int initialise(Libcuda& libcuda) {
-  if (!libcuda.ready()) return 0;
+void initialise(Libcuda& libcuda) {
+  if (!libcuda.ready()) return;
   const Api& api = libcuda.api;
   int count = 0;
   if (const int code = api.init(0); code != status::SUCCESS) {
@@ -348,17 +329,17 @@ int initialise(Libcuda& libcuda) {
     libcuda.driver.reason = "the driver reports no GPU";
     log::info(libcuda.driver.reason);
   }
-  if (!libcuda.ready()) return 0;
+  if (!libcuda.ready()) return;
   if (int mode = 0; api.loading_mode != nullptr && api.loading_mode(&mode) == status::SUCCESS) {
     if (mode == kEagerLoading) libcuda.driver.module_loading = ModuleLoading::eager;
     if (mode == kLazyLoading) libcuda.driver.module_loading = ModuleLoading::lazy;
   }
   log::info("the driver is ready, with ", count_of(count, "device"));
-  return count;
+  libcuda.device_count = count;
 }
 
-Machine read_machine(const Libcuda& libcuda, int count) {
-  return read_range(libcuda, 0, count, count);
+Machine read_machine(const Libcuda& libcuda) {
+  return read_range(libcuda, 0, libcuda.device_count);
 }
 
 void add_runtime_version(Machine& machine, cuprobe_runtime_query runtime, CuInit in_this_process) {
@@ -373,28 +354,28 @@ void add_runtime_version(Machine& machine, cuprobe_runtime_query runtime, CuInit
 }
 
 Machine probe_current(const ProbeOptions& options, Detail detail) {
-  auto [libcuda, count] = start(options);
-  const int index = current_index(libcuda, count);
-  Machine machine = read_range(libcuda, index, index + 1, count, detail);
+  Libcuda libcuda = start(options);
+  const int index = current_index(libcuda);
+  Machine machine = read_range(libcuda, index, index + 1, detail);
   add_runtime_version(machine, options.runtime, CuInit::allowed);
   return machine;
 }
 
 Machine probe(const ProbeOptions& options) {
-  const auto [libcuda, count] = start(options);
-  Machine machine = read_machine(libcuda, count);
+  Machine machine = read_machine(start(options));
   add_runtime_version(machine, options.runtime, CuInit::allowed);
   return machine;
 }
 
 Result<Device> query_device(int index, const ProbeOptions& options) {
-  const auto [libcuda, count] = start(options);
+  const Libcuda libcuda = start(options);
+  const int count = libcuda.device_count;
   if (libcuda.ready() && (index < 0 || index >= count)) {
     return Error{ErrorCode::invalid_argument, "",
                  cat("there is no device ", index, ": the driver has ", count_of(count, "device"))};
   }
   if (!libcuda.ready()) return only_device({libcuda.driver, {}});
-  Machine machine = read_range(libcuda, index, index + 1, count);
+  Machine machine = read_range(libcuda, index, index + 1);
   add_runtime_version(machine, options.runtime, CuInit::allowed);
   return only_device(std::move(machine));
 }
@@ -404,7 +385,7 @@ Result<Device> current_device(const ProbeOptions& options) {
 }
 
 Result<DriverApi> open_driver(const ProbeOptions& options) {
-  const Libcuda libcuda = start(options).libcuda;
+  const Libcuda libcuda = start(options);
   if (!libcuda.ready()) return Error{ErrorCode::unavailable, "", libcuda.driver.reason};
   return DriverApi{libcuda.driver, libcuda.handle};
 }

@@ -1,9 +1,5 @@
 #pragma once
 
-#include <functional>
-#include <optional>
-#include <string>
-
 #include <cuprobe/device.hpp>
 #include <cuprobe/probe.hpp>
 #include <cuprobe/result.hpp>
@@ -19,10 +15,6 @@ enum class Detail {
   all,
   line,  ///< Only the attributes that to_string() shows.
 };
-
-/// Asks an initialised driver for what it knows of one of its `count` devices.
-/// It is an error where the driver has no handle for it.
-Result<Device> read_device(const Api& api, int index, int count, Detail detail);
 
 // Contexts, which are only ever created in a child process.
 
@@ -43,11 +35,10 @@ JitSettings jit_settings_from(const VariableLookup& variable);
 
 // The steps of a probe, for those who take them in a child process.
 
-/// Calls `cuInit` where libcuda is ready so far. Returns the number of devices.
-int initialise(Libcuda& libcuda);
+/// Calls `cuInit` where libcuda is ready so far.
+void initialise(Libcuda& libcuda);
 
-/// The record of each of `count` devices.
-Machine read_machine(const Libcuda& libcuda, int count);
+Machine read_machine(const Libcuda& libcuda);
 
 enum class CuInit { allowed, forbidden };
 /// Asks the host's runtime, which in a release before 12.0 calls `cuInit` in this process.

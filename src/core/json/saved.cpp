@@ -1,12 +1,6 @@
-#include <cstddef>
-#include <optional>
 #include <sstream>
-#include <string>
-#include <string_view>
-#include <vector>
 
 #include <cuprobe/json.hpp>
-#include <cuprobe/saved.hpp>
 #include <cuprobe/text.hpp>
 
 #include "core/base/source.hpp"
@@ -40,8 +34,8 @@ constexpr std::string_view kOwnKeys[] = {
 /// Follows the parser through one object without keeping it.
 class DocumentOutline final : public Json::json_sax_t {
  public:
-  bool has_schema() const { return has_schema_; }
-  const std::optional<Failure>& fault() const { return fault_; }
+  bool has_schema = false;
+  std::optional<Failure> fault;
 
   bool null() override { return true; }
   bool boolean(bool /*value*/) override { return true; }
@@ -56,7 +50,7 @@ class DocumentOutline final : public Json::json_sax_t {
   bool end_array() override { return leave(); }
 
   bool key(string_t& name) override {
-    if (key_counts_.size() == 1 && name == "schema") has_schema_ = true;
+    if (key_counts_.size() == 1 && name == "schema") has_schema = true;
     if (++key_counts_.back() <= limits::kSavedKeys) return true;
     return stop(ErrorCode::over_limit,
                 cat("an object has more than ", limits::kSavedKeys, " keys"));
@@ -84,13 +78,11 @@ class DocumentOutline final : public Json::json_sax_t {
     return true;
   }
   bool stop(ErrorCode code, std::string cause) {
-    fault_ = Failure{code, std::move(cause)};
+    fault = Failure{code, std::move(cause)};
     return false;
   }
 
   std::vector<std::size_t> key_counts_;  ///< For each object or array that is open.
-  bool has_schema_ = false;
-  std::optional<Failure> fault_;
 };
 
 /// The next brace that a key follows.
@@ -102,40 +94,34 @@ std::size_t find_object(std::string_view text, std::size_t from) {
   return kNowhere;
 }
 
-/// The text between two whole documents.
-struct Gap {
-  std::size_t start = 0;
-  std::optional<Failure> fault;  ///< Of the first object in it that does not parse.
-};
-
-/// Reports a gap that holds the remains of a document.
-void close_gap(std::string_view text, const Gap& gap, std::size_t end, FoundDocuments& found) {
-  const std::string_view between = text.substr(gap.start, end - gap.start);
+/// Reports the text between two whole documents, if it holds the remains of one.
+void close_gap(std::string_view text, std::size_t start, std::size_t end, FoundDocuments& found) {
+  const std::string_view between = text.substr(start, end - start);
   std::size_t sign = kNowhere;
   for (const std::string_view key : kOwnKeys) sign = std::min(sign, between.find(key));
   if (sign == kNowhere) return;
   const Failure headless{ErrorCode::damaged, "the start of its JSON is missing"};
-  found.documents.push_back({gap.start + sign, {}, gap.fault.value_or(headless)});
+  found.documents.push_back({start + sign, {}, found.other_fault.value_or(headless)});
 }
 
 FoundDocuments find_documents(const std::string& text) {
   FoundDocuments found;
   std::istringstream stream(text);
-  Gap gap;
+  std::size_t gap = 0;  // Where the last whole document ends.
   std::size_t next_schema = text.find(kSchemaKey);
   for (std::size_t at = find_object(text, 0); at != kNowhere; at = find_object(text, at + 1)) {
     if (next_schema < at) next_schema = text.find(kSchemaKey, at);
     // Once the gap has its fault, only a brace that may open a document is worth a parse.
-    if (gap.fault && next_schema - at > limits::kSavedDocumentBytes) continue;
+    if (found.other_fault && next_schema - at > limits::kSavedDocumentBytes) continue;
 
     DocumentOutline outline;
     stream.clear();
     stream.seekg(static_cast<std::streamoff>(at));
     const bool strict = false;  // Other text may follow.
     Json::sax_parse(stream, &outline, Json::input_format_t::json, strict);
-    if (!gap.fault) gap.fault = outline.fault();
+    if (!found.other_fault) found.other_fault = outline.fault;
     // What is not a document may have one within it.
-    if (outline.fault() || !outline.has_schema()) continue;
+    if (outline.fault || !outline.has_schema) continue;
 
     const auto end = static_cast<std::size_t>(stream.tellg());
     close_gap(text, gap, at, found);
@@ -148,11 +134,11 @@ FoundDocuments find_documents(const std::string& text) {
                                "its document is over " + format_bytes(limits::kSavedDocumentBytes)};
     }
     check_node_count(found.documents.size());
-    gap = {end, {}};
+    gap = end;
+    found.other_fault.reset();
     at = end - 1;
   }
   close_gap(text, gap, text.size(), found);
-  found.other_fault = gap.fault;
   return found;
 }
 
@@ -260,20 +246,6 @@ Machine read_machine(const Json& document) {
   return machine;
 }
 
-SavedNode read_node(const FoundDocument& document) {
-  const Result<Machine> machine = guarded("", [&] {
-    if (document.fault) fail(document.fault->code, document.fault->cause);
-    return read_machine(parse_json(document.json));
-  });
-  SavedNode node;
-  if (machine) {
-    node.machine = *machine;
-  } else {
-    node.error = machine.error();
-  }
-  return node;
-}
-
 void add_nodes(const NodeOutput& output, const FoundDocuments& found,
                std::vector<SavedNode>& nodes) {
   std::size_t line = 0;
@@ -283,9 +255,16 @@ void add_nodes(const NodeOutput& output, const FoundDocuments& found,
         std::string_view(output.json).substr(counted, document.offset - counted);
     line += static_cast<std::size_t>(std::count(before.begin(), before.end(), '\n'));
     counted = document.offset;
-    SavedNode& node = nodes.emplace_back(read_node(document));
-    node.name = output.name;
-    node.line = output.lines[line];
+    const Result<Machine> machine = guarded("", [&] {
+      if (document.fault) fail(document.fault->code, document.fault->cause);
+      return read_machine(parse_json(document.json));
+    });
+    nodes.push_back({output.name, output.lines[line], std::nullopt, std::nullopt});
+    if (machine) {
+      nodes.back().machine = *machine;
+    } else {
+      nodes.back().error = machine.error();
+    }
   }
   check_node_count(nodes.size());
 }

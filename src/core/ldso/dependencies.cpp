@@ -4,7 +4,6 @@
 #include <set>
 
 #include "core/base/log.hpp"
-#include "core/base/paths.hpp"
 #include "core/base/text.hpp"
 #include "core/binary/coff.hpp"
 #include "core/os/files.hpp"
@@ -13,52 +12,39 @@
 namespace cuprobe {
 namespace {
 
-/// Such a name stands for a part of Windows, and for no file.
-bool is_api_set(const std::string& lower_name) {
-  return starts_with(lower_name, "api-ms-") || starts_with(lower_name, "ext-ms-");
-}
+// A Windows module's imports, followed as Windows would.
 
 /// A plug-in's own folder counts, since its host can ask for that with a flag.
-std::vector<std::string> folders_for(const std::string& path, LoadedBy loaded_by) {
+std::vector<std::string> folders_for(const std::string& path, bool is_plugin) {
   std::vector<std::string> folders{folder_of(path)};
-  const auto program = loaded_by == LoadedBy::this_process ? executable_path() : std::nullopt;
+  const auto program = is_plugin ? executable_path() : std::nullopt;
   if (program) folders.push_back(folder_of(*program));
   if (const auto system = system_library_path(".")) folders.push_back(folder_of(*system));
   for (std::string& folder : folders_in("PATH")) folders.push_back(std::move(folder));
   return folders;
 }
 
-std::optional<std::string> loaded_path(const std::string& name) {
-  const SharedLibrary library = SharedLibrary::find_loaded(name);
-  return library.handle != nullptr ? library.path() : std::nullopt;
-}
-
-struct Imports {
+struct Dll {
+  std::string path;
   std::uint16_t machine = 0;
-  std::vector<ImportedDll> dlls;
+  std::vector<ImportedDll> imports{};
 };
 
 /// Empty for a file that is no executable or DLL.
-std::optional<Imports> imports_of(const std::string& path) {
+std::optional<Dll> read_dll(const std::string& path) {
   FileSource file(path);
   if (!is_pe(file.read_some({0, 4 * kKiB}))) return std::nullopt;
   const Coff coff = read_coff(file);
-  return Imports{coff.machine, read_imported_dlls(file, coff)};
+  return Dll{path, coff.machine, read_imported_dlls(file, coff)};
 }
-
-struct Dll {
-  std::string path;
-  Imports imports;
-};
 
 /// Windows passes over a DLL for another processor, but stops at a broken one.
 std::optional<Dll> try_file(const std::string& candidate, std::uint16_t machine) {
   const auto path = real_path(candidate);
   if (!path) return std::nullopt;
-  const auto imports = guarded(*path, [&] { return imports_of(*path); });
-  if (!imports || !*imports) return Dll{*path, {}};
-  if ((*imports)->machine != machine) return std::nullopt;
-  return Dll{*path, **imports};
+  const auto dll = guarded_or(std::optional<Dll>(), [&] { return read_dll(*path); });
+  if (!dll) return Dll{*path};
+  return dll->machine == machine ? dll : std::nullopt;
 }
 
 std::optional<Dll> search(const std::string& name, const std::vector<std::string>& folders,
@@ -68,28 +54,30 @@ std::optional<Dll> search(const std::string& name, const std::vector<std::string
     std::optional<Dll> dll = try_file(candidate, machine);
     if (!dll) continue;
     // What the system's own DLLs need is the system's concern.
-    if (candidate == system_library_path(name)) dll->imports = {};
+    if (candidate == system_library_path(name)) dll->imports.clear();
     return dll;
   }
   const auto added = is_plugin ? find_in_added_dll_folders(name) : std::nullopt;
   return added ? try_file(*added, machine) : std::nullopt;
 }
 
-}  // namespace
-
-std::vector<Dependency> walk_imports(const std::string& path, LoadedBy loaded_by) {
-  const auto root = imports_of(path);
+/// Everything that is loaded for the module at `path`, short of what the system's DLLs need.
+std::vector<Dependency> walk_imports(const std::string& path, bool is_plugin) {
+  const auto root = read_dll(path);
   if (!root) return {};
-  const bool is_plugin = loaded_by == LoadedBy::this_process;
-  const std::vector<std::string> folders = folders_for(with_slashes(path), loaded_by);
+  const std::vector<std::string> folders = folders_for(with_slashes(path), is_plugin);
   std::set<std::string> seen{lower(file_name(with_slashes(path)))};
   std::vector<Dependency> dependencies;
-  for (std::deque<Dll> askers{{path, *root}}; !askers.empty(); askers.pop_front()) {
+  for (std::deque<Dll> askers{*root}; !askers.empty(); askers.pop_front()) {
     const Dll& asker = askers.front();
-    for (const auto& [name, lookup_table] : asker.imports.dlls) {
-      if (is_api_set(lower(name)) || !seen.insert(lower(name)).second) continue;
+    for (const auto& [name, lookup_table] : asker.imports) {
+      // Such a name stands for a part of Windows, and for no file.
+      const std::string key = lower(name);
+      const bool is_api_set = starts_with(key, "api-ms-") || starts_with(key, "ext-ms-");
+      if (is_api_set || !seen.insert(key).second) continue;
       check_library_count(dependencies.size());
-      std::optional<std::string> found = is_plugin ? loaded_path(name) : std::nullopt;
+      const SharedLibrary loaded = is_plugin ? SharedLibrary::find_loaded(name) : SharedLibrary();
+      std::optional<std::string> found = loaded.handle != nullptr ? loaded.path() : std::nullopt;
       if (auto dll = found ? std::nullopt : search(name, folders, root->machine, is_plugin)) {
         found = dll->path;
         askers.push_back(std::move(*dll));
@@ -101,7 +89,7 @@ std::vector<Dependency> walk_imports(const std::string& path, LoadedBy loaded_by
   return dependencies;
 }
 
-namespace {
+// The search of glibc and musl.
 
 /// A program's $ORIGIN follows links, and a library's does not.
 LoadedFile open_root(const std::string& path) {
@@ -207,9 +195,8 @@ class Walk {
 }  // namespace
 
 LoadedFile open_library(const std::string& path) {
-  auto linkage = guarded(path, [&] { return read_linkage(path); });
   return {real_path(path).value_or(path), folder_of(path),
-          linkage ? std::move(*linkage) : std::nullopt};
+          guarded_or(std::optional<Linkage>(), [&] { return read_linkage(path); })};
 }
 
 std::vector<Candidate> candidates_for(const LoadedFile& asker, const std::string& name,
@@ -248,7 +235,7 @@ std::vector<Dependency> walk_dependencies(LoadedFile root, const SystemSearch& s
 
 Result<std::vector<Dependency>> find_dependencies(const std::string& path) {
   return guarded(path, [&] {
-    if (kIsWindows && !read_linkage(path)) return walk_imports(path, LoadedBy::own_process);
+    if (kIsWindows && !read_linkage(path)) return walk_imports(path, /*is_plugin=*/false);
     return walk_dependencies(open_root(path), SystemSearch(), open_library);
   });
 }
@@ -257,11 +244,10 @@ Result<std::vector<Dependency>> find_plugin_dependencies(const std::string& path
                                                          const std::string& program,
                                                          const LoadedLibraries& loaded) {
   return guarded(path, [&] {
-    if (kIsWindows) return walk_imports(path, LoadedBy::this_process);
+    if (kIsWindows) return walk_imports(path, /*is_plugin=*/true);
     const SystemSearch system;
     LoadedFile plugin = open_root(path);
-    const auto host = guarded(program, [&] { return open_root(program); });
-    if (host) {
+    if (const auto host = guarded(program, [&] { return open_root(program); })) {
       plugin.inherited_rpath = rpath_of(*host, system);
       plugin.led_to_by_musl = is_for_musl(*host);
     }

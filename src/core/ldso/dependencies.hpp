@@ -1,12 +1,5 @@
 #pragma once
 
-#include <cstdint>
-#include <functional>
-#include <map>
-#include <optional>
-#include <string>
-#include <vector>
-
 #include <cuprobe/inspect.hpp>
 
 #include "core/base/source.hpp"
@@ -14,13 +7,6 @@
 #include "core/ldso/search.hpp"
 
 namespace cuprobe {
-
-// Follows a Windows module's imports as Windows would, without running anything.
-
-enum class LoadedBy { own_process, this_process };
-
-/// Everything that is loaded for the module at `path`, short of what the system's DLLs need.
-std::vector<Dependency> walk_imports(const std::string& path, LoadedBy loaded_by);
 
 // Follows needed libraries as the loader of glibc or musl does, without running anything.
 

@@ -16,20 +16,9 @@ constexpr std::pair<std::string_view, std::string_view> kProcessorLevels[] = {
     {"glibc-hwcaps/x86-64-v4", "avx512f avx512bw avx512cd avx512dq avx512vl"},
 };
 
-class Features {
- public:
-  explicit Features(std::string_view cpuinfo) {
-    for (const std::string_view line : split(cpuinfo.substr(0, cpuinfo.find("\n\n")), '\n')) {
-      if (starts_with(line, "flags") || starts_with(line, "Features")) names_ = split(line, ' ');
-    }
-  }
-  bool has(std::string_view wanted) const {
-    return !any(split(wanted, ' '), [&](std::string_view name) { return !includes(names_, name); });
-  }
-
- private:
-  std::vector<std::string_view> names_;
-};
+/// The folders with which a subfolder can start, on any processor.
+constexpr std::string_view kHwcapFolders[] = {"glibc-hwcaps", "tls",     "haswell", "avx512_1",
+                                              "x86_64",       "aarch64", "atomics"};
 
 /// Every choice among the names, in their order: "tls/x86_64", "tls", "x86_64".
 void add_combinations(const std::vector<std::string>& names, std::vector<std::string>& paths) {
@@ -43,46 +32,35 @@ void add_combinations(const std::vector<std::string>& names, std::vector<std::st
   }
 }
 
-}  // namespace
-
-Hwcaps hwcaps_from(std::string_view processor, std::string_view cpuinfo, std::string_view loader) {
-  const Features features(cpuinfo);
+/// From the text of /proc/cpuinfo and the bytes of the loader itself, which show its age.
+Hwcaps hwcaps_from(std::string_view cpuinfo, std::string_view loader) {
+  std::vector<std::string_view> features;
+  for (const std::string_view line : split(cpuinfo.substr(0, cpuinfo.find("\n\n")), '\n')) {
+    if (starts_with(line, "flags") || starts_with(line, "Features")) features = split(line, ' ');
+  }
+  const auto has = [&](std::string_view wanted) {
+    return !any(split(wanted, ' '),
+                [&](std::string_view name) { return !includes(features, name); });
+  };
   // glibc-hwcaps came with glibc 2.33. The older folders went with 2.37.
   const bool has_levels = contains(loader, "glibc-hwcaps");
   const bool has_legacy = has_levels ? contains(loader, "Legacy HWCAP") : !loader.empty();
   const bool is_intel = contains(cpuinfo, "GenuineIntel");
 
   Hwcaps hwcaps;
-  hwcaps.platform = is_intel && features.has(kProcessorLevels[1].second) ? "haswell" : processor;
+  hwcaps.platform = is_intel && has(kProcessorLevels[1].second) ? "haswell" : kProcessor;
   for (const auto& [subfolder, needs] : kProcessorLevels) {
-    if (!has_levels || !features.has(needs)) break;
+    if (!has_levels || !has(needs)) break;
     hwcaps.subfolders.emplace(hwcaps.subfolders.begin(), subfolder);
   }
   if (!has_legacy) return hwcaps;
   std::vector<std::string> names{"tls", hwcaps.platform};
-  if (is_intel && features.has(kProcessorLevels[2].second)) names.emplace_back("avx512_1");
-  if (features.has("atomics")) names.emplace_back("atomics");
-  if (processor == "x86_64") names.emplace_back("x86_64");
+  if (is_intel && has(kProcessorLevels[2].second)) names.emplace_back("avx512_1");
+  if (has("atomics")) names.emplace_back("atomics");
+  if (kProcessor == "x86_64") names.emplace_back("x86_64");
   add_combinations(names, hwcaps.subfolders);
   return hwcaps;
 }
-
-Hwcaps read_hwcaps(const std::string& root) {
-  const char* loader =
-      kProcessor == "aarch64" ? "/lib/ld-linux-aarch64.so.1" : "/lib64/ld-linux-x86-64.so.2";
-  return hwcaps_from(kProcessor, read_text_file("/proc/cpuinfo").value_or(""),
-                     read_text_file(root + loader).value_or(""));
-}
-
-Hwcaps assumed_hwcaps(std::string_view processor) {
-  Hwcaps hwcaps{std::string(processor), {}};
-  if (processor != "x86_64") return hwcaps;
-  hwcaps.subfolders = {std::string(kProcessorLevels[1].first),
-                       std::string(kProcessorLevels[0].first)};
-  return hwcaps;
-}
-
-namespace {
 
 void substitute(std::string& text, std::string_view name, std::string_view value) {
   for (const std::string& token : {cat("${", name, '}'), cat('$', name)}) {
@@ -94,6 +72,14 @@ void substitute(std::string& text, std::string_view name, std::string_view value
 }
 
 }  // namespace
+
+Hwcaps assumed_hwcaps(std::string_view processor) {
+  Hwcaps hwcaps{std::string(processor), {}};
+  if (processor != "x86_64") return hwcaps;
+  hwcaps.subfolders = {std::string(kProcessorLevels[1].first),
+                       std::string(kProcessorLevels[0].first)};
+  return hwcaps;
+}
 
 std::vector<std::string> cached_paths(std::string_view cache, std::string_view name) {
   constexpr std::size_t kCountAt = 20;
@@ -134,7 +120,12 @@ LoaderSystem this_system(const std::string& root) {
 }
 
 const Hwcaps& SystemSearch::hwcaps() const {
-  if (!system_.hwcaps) system_.hwcaps = read_hwcaps(system_.root);
+  if (!system_.hwcaps) {
+    const char* loader =
+        kProcessor == "aarch64" ? "/lib/ld-linux-aarch64.so.1" : "/lib64/ld-linux-x86-64.so.2";
+    system_.hwcaps = hwcaps_from(read_text_file("/proc/cpuinfo").value_or(""),
+                                 read_text_file(system_.root + loader).value_or(""));
+  }
   return *system_.hwcaps;
 }
 

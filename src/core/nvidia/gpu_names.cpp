@@ -1,60 +1,11 @@
-#include "core/nvidia/gpu_names.hpp"
-
+// GPUs as people type them.
 #include <set>
 
-#include <cuprobe/text.hpp>
-
+#include "core/base/text.hpp"
+#include "core/nvidia/gpus.hpp"
 #include "core/nvidia/releases.hpp"
 
 namespace cuprobe {
-namespace {
-
-constexpr std::pair<std::string_view, std::string_view> kTypography[] = {
-    {"\xC2\xA0", " "},                                                 // No-break space
-    {"\xE2\x80\xAF", " "},                                             // Narrow no-break space
-    {"\xE2\x80\x91", "-"},                                             // Non-breaking hyphen
-    {"\xE2\x80\x93", "-"},                                             // En dash
-    {"\xC3\x97", "x"},                                                 // Multiplication sign
-    {"\xE2\x80\x9C", "\""}, {"\xE2\x80\x9D", "\""}, {"\xC2\xAE", ""},  // Registered
-    {"\xE2\x84\xA2", ""},                                              // Trade mark
-    {"\xE2\x80\x8B", ""},                                              // Zero-width space
-    {"\xEF\xBB\xBF", ""},                                              // Byte order mark
-};
-
-std::vector<std::string_view> split_at_any(std::string_view text, std::string_view separators) {
-  std::vector<std::string_view> pieces;
-  while (!text.empty()) {
-    const std::string_view piece = text.substr(0, text.find_first_of(separators));
-    if (!trim(piece).empty()) pieces.push_back(trim(piece));
-    text.remove_prefix(std::min(piece.size() + 1, text.size()));
-  }
-  return pieces;
-}
-
-}  // namespace
-
-Error refusal(std::string_view what, std::string_view text, const std::string& why) {
-  return {ErrorCode::invalid_argument, "",
-          cat(what, " \"", printable(text.substr(0, kLongestTypedName)), "\": ", why)};
-}
-
-std::string plain_text(std::string_view text) {
-  std::string plain;
-  while (!text.empty()) {
-    const auto* row =
-        find_first(kTypography, [&](const auto& r) { return starts_with(text, r.first); });
-    plain += row != nullptr ? row->second : text.substr(0, 1);
-    text.remove_prefix(row != nullptr ? row->first.size() : 1);
-  }
-  return plain;
-}
-
-std::vector<std::string_view> list_items(std::string_view list) {
-  return split_at_any(list, ",;|\r\n\"'[]");
-}
-
-std::vector<std::string_view> words_in(std::string_view item) { return split_at_any(item, " \t"); }
-
 namespace {
 
 // clang-format off
@@ -91,65 +42,6 @@ bool consume_last_number(std::string_view& text, std::string_view separators, in
   text = rest;
   return true;
 }
-
-}  // namespace
-
-std::string_view without_keys(std::string_view text) {
-  while (includes(kKeys, text.substr(0, text.find_first_of("=: \t")))) {
-    const std::size_t key_end = text.find_first_of("=: \t");
-    text.remove_prefix(std::min(text.find_first_not_of("=: \t", key_end), text.size()));
-  }
-  return text;
-}
-
-std::string_view without_gres(std::string_view text) {
-  if (std::string_view rest = text;
-      consume(rest, "gpu ") && consume_number(rest) && consume(rest, ":")) {
-    return trim(rest);
-  }
-  // Slurm's names have no spaces, and "A100 9.0:1" must not lose its end.
-  if (contains(text, " ") || !contains(text, ":")) return text;
-  constexpr int kMostGpus = 256;  // "V100:535" more likely names a driver.
-  std::string_view type = text;
-  consume_last_number(type, ":=", kMostGpus);
-  if (ends_with(type, ":no_consume")) consume_last(type, ":");
-  for (const std::string_view name : kGresNames) consume(type, name);
-  return type;
-}
-
-std::optional<std::string_view> without_vgpu_profile(std::string_view text) {
-  std::string_view profile = consume_last(text, "-_");
-  if (!consume_number(profile) || !includes(kVgpuSeries, profile)) return std::nullopt;
-  constexpr int kMostMigSlices = 7;
-  consume_last_number(text, "-_", kMostMigSlices);
-  const std::string_view letters = text.substr(text.find_last_of("0123456789") + 1);
-  if (includes(kVgpuBoards, letters)) text.remove_suffix(letters.size());
-  return text;
-}
-
-std::optional<std::string_view> without_memory_size(std::string_view text) {
-  if (!includes(kMemorySizesGb, parse_number(consume_last(text, "-_")))) return std::nullopt;
-  return text;
-}
-
-std::string without_placement(std::string_view list) {
-  std::string kept;
-  while (!list.empty()) {
-    const std::string start = lower(list.substr(0, 6));
-    const bool opens =
-        starts_with(start, "(s:") || starts_with(start, "(idx:") || start == "(uuid:";
-    const std::size_t end = opens ? list.find_first_of("()", 1) : std::string_view::npos;
-    if (end != std::string_view::npos && list[end] == ')') {
-      list.remove_prefix(end + 1);
-    } else {
-      kept += list[0];
-      list.remove_prefix(1);
-    }
-  }
-  return kept;
-}
-
-namespace {
 
 // Words that never change the capability. Anything else that we do not know refuses the name, since
 // it might: "RTX 4000" is three different GPUs, told apart by one word. In these patterns '#' is
@@ -301,20 +193,67 @@ bool is_old_quadro(std::string_view text) {
   return consume_pattern(text, "quadro#");
 }
 
-std::vector<Product> quadros_numbered(std::string_view number) {
-  std::vector<Product> quadros = known_products();
-  remove_where(quadros, [&](const Product& product) {
-    return !starts_with(product.name, "Quadro") || !ends_with(lower(product.name), number);
-  });
-  return quadros;
-}
-
 std::string without_brands(std::string_view letters) {
   for (const std::string_view brand : kBrands) consume(letters, brand);
   return std::string(letters);
 }
 
 }  // namespace
+
+std::string_view without_keys(std::string_view text) {
+  while (includes(kKeys, text.substr(0, text.find_first_of("=: \t")))) {
+    const std::size_t key_end = text.find_first_of("=: \t");
+    text.remove_prefix(std::min(text.find_first_not_of("=: \t", key_end), text.size()));
+  }
+  return text;
+}
+
+std::string_view without_gres(std::string_view text) {
+  if (std::string_view rest = text;
+      consume(rest, "gpu ") && consume_number(rest) && consume(rest, ":")) {
+    return trim(rest);
+  }
+  // Slurm's names have no spaces, and "A100 9.0:1" must not lose its end.
+  if (contains(text, " ") || !contains(text, ":")) return text;
+  constexpr int kMostGpus = 256;  // "V100:535" more likely names a driver.
+  std::string_view type = text;
+  consume_last_number(type, ":=", kMostGpus);
+  if (ends_with(type, ":no_consume")) consume_last(type, ":");
+  for (const std::string_view name : kGresNames) consume(type, name);
+  return type;
+}
+
+std::optional<std::string_view> without_vgpu_profile(std::string_view text) {
+  std::string_view profile = consume_last(text, "-_");
+  if (!consume_number(profile) || !includes(kVgpuSeries, profile)) return std::nullopt;
+  constexpr int kMostMigSlices = 7;
+  consume_last_number(text, "-_", kMostMigSlices);
+  const std::string_view letters = text.substr(text.find_last_of("0123456789") + 1);
+  if (includes(kVgpuBoards, letters)) text.remove_suffix(letters.size());
+  return text;
+}
+
+std::optional<std::string_view> without_memory_size(std::string_view text) {
+  if (!includes(kMemorySizesGb, parse_number(consume_last(text, "-_")))) return std::nullopt;
+  return text;
+}
+
+std::string without_placement(std::string_view list) {
+  std::string kept;
+  while (!list.empty()) {
+    const std::string start = lower(list.substr(0, 6));
+    const bool opens =
+        starts_with(start, "(s:") || starts_with(start, "(idx:") || start == "(uuid:";
+    const std::size_t end = opens ? list.find_first_of("()", 1) : std::string_view::npos;
+    if (end != std::string_view::npos && list[end] == ')') {
+      list.remove_prefix(end + 1);
+    } else {
+      kept += list[0];
+      list.remove_prefix(1);
+    }
+  }
+  return kept;
+}
 
 std::vector<Product> products_named(std::string_view name) {
   const std::string text = normalised(name);
@@ -339,7 +278,13 @@ std::vector<Product> products_named(std::string_view name) {
 
 std::vector<Product> nearest_products(std::string_view name) {
   const std::string typed = without_brands(without_spaces(normalised(name)));
-  if (is_old_quadro(normalised(name))) return quadros_numbered(typed);
+  if (is_old_quadro(normalised(name))) {
+    std::vector<Product> quadros = known_products();
+    remove_where(quadros, [&](const Product& product) {
+      return !starts_with(product.name, "Quadro") || !ends_with(lower(product.name), typed);
+    });
+    return quadros;
+  }
   std::vector<Product> nearest;
   std::ptrdiff_t best = 2;
   for (const ProductPattern& entry : entries()) {

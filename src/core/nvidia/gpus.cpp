@@ -1,5 +1,6 @@
 #include "core/nvidia/gpus.hpp"
 
+#include <set>
 #include <unordered_map>
 
 #include <cuprobe/catalog.hpp>
@@ -49,19 +50,6 @@ constexpr Chip kChips[] = {
 // clang-format on
 constexpr unsigned kFirstUnknownId = 0x3200;
 
-}  // namespace
-
-const Chip* find_chip(unsigned device_id) {
-  if (device_id >= kFirstUnknownId) return nullptr;
-  const Chip* found = nullptr;
-  for (const Chip& chip : kChips) {
-    if (chip.first_id <= device_id) found = &chip;
-  }
-  return found;
-}
-
-namespace {
-
 struct ProductRow {
   Capability capability;
   Market market;
@@ -74,29 +62,10 @@ constexpr ProductRow kProducts[] = {
 #undef CUPROBE_PRODUCTS
 };
 
-std::vector<Product> list_products() {
-  std::vector<Product> products;
-  for (const ProductRow& row : kProducts) {
-    for (const std::string_view name : split(row.names, ',')) {
-      products.push_back({name, row.capability, row.market});
-    }
-  }
-  return products;
-}
-
-/// The names that were sold with more than one chip.
-std::vector<std::string_view> ambiguous_names() {
-  std::vector<std::string_view> names;
-  std::unordered_map<std::string_view, Capability> first_seen;
-  for (const Product& product : known_products()) {
-    const Capability first = first_seen.emplace(product.name, product.capability).first->second;
-    if (first != product.capability) names.push_back(product.name);
-  }
-  return names;
-}
-
 std::vector<Architecture> list_architectures() {
-  const std::vector<std::string_view> ambiguous = ambiguous_names();
+  // A name that was sold with more than one chip is listed under none.
+  std::unordered_map<std::string_view, std::set<Capability>> chips;
+  for (const Product& product : known_products()) chips[product.name].insert(product.capability);
   std::vector<Architecture> all;
   for (const ArchitectureRow& row : architecture_rows()) {
     Architecture& known = all.emplace_back();
@@ -105,7 +74,7 @@ std::vector<Architecture> list_architectures() {
     if (row.name != nullptr) known.name = row.name;
     if (row.cores_per_sm != 0) known.cores_per_sm = row.cores_per_sm;
     for (const Product& product : known_products()) {
-      if (product.capability != row.capability || includes(ambiguous, product.name)) continue;
+      if (product.capability != row.capability || chips[product.name].size() > 1) continue;
       known.products.emplace_back(product.name);
     }
   }
@@ -114,8 +83,25 @@ std::vector<Architecture> list_architectures() {
 
 }  // namespace
 
+const Chip* find_chip(unsigned device_id) {
+  if (device_id >= kFirstUnknownId) return nullptr;
+  const Chip* found = nullptr;
+  for (const Chip& chip : kChips) {
+    if (chip.first_id <= device_id) found = &chip;
+  }
+  return found;
+}
+
 const std::vector<Product>& known_products() {
-  static const std::vector<Product> products = list_products();
+  static const std::vector<Product> products = [] {
+    std::vector<Product> all;
+    for (const ProductRow& row : kProducts) {
+      for (const std::string_view name : split(row.names, ',')) {
+        all.push_back({name, row.capability, row.market});
+      }
+    }
+    return all;
+  }();
   return products;
 }
 

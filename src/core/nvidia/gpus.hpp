@@ -24,7 +24,7 @@ struct Chip {
 /// Null for an id that is newer than the table.
 const Chip* find_chip(unsigned device_id);
 
-// The names under which GPUs are sold. They stand apart from tables.hpp, so that a program that
+// The names under which GPUs are sold. They stand apart from releases.hpp, so that a program that
 // only probes does not link them.
 
 enum class Market {
@@ -43,5 +43,33 @@ const std::vector<Product>& known_products();
 
 /// False also for a name that is not known, and for a bare capability.
 bool is_data_centre_gpu(std::string_view name);
+
+// What build systems, schedulers and hypervisors put around the name of a GPU. All take lower case.
+
+/// Without "torch_cuda_arch_list=", "-gencode arch=", "nvidia.com/gpu.product=" and their like.
+std::string_view without_keys(std::string_view text);
+
+/// "a100" for Slurm's "gpu:a100:4" or "gres/gpu:a100=4", and for nvidia-smi's "gpu 0: a100".
+std::string_view without_gres(std::string_view text);
+
+/// "grid a100" for the vGPU type "grid a100d-40c". Empty where it ends in no vGPU profile.
+std::optional<std::string_view> without_vgpu_profile(std::string_view text);
+
+/// "a100" for "a100_80". Empty where it does not end in a size of memory that is joined to it.
+std::optional<std::string_view> without_memory_size(std::string_view text);
+
+/// Without Slurm's "(S:0-1)" and "(IDX:0,2)" and nvidia-smi's "(UUID: ...)". This one takes any
+/// case.
+std::string without_placement(std::string_view list);
+
+// Which products a typed name could mean.
+
+/// The best readings of `name`, in any case, spacing and word order. A product is a reading only if
+/// it accounts for every word. One that is named in full ("Jetson Nano") outranks those that are
+/// named in part ("Nano", "4090").
+std::vector<Product> products_named(std::string_view name);
+
+/// For an error message: the products that share the longest start with `name`.
+std::vector<Product> nearest_products(std::string_view name);
 
 }  // namespace cuprobe

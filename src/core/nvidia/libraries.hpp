@@ -1,10 +1,7 @@
 // NVIDIA's own libraries, by their file names, on Linux and on Windows.
 #pragma once
 
-#include <optional>
-#include <string>
 #include <string_view>
-#include <vector>
 
 #include <cuprobe/binary.hpp>
 

@@ -4,14 +4,93 @@
 #include <cuprobe/text.hpp>
 
 #include "core/base/text.hpp"
-#include "core/nvidia/gpu_names.hpp"
+#include "core/nvidia/gpus.hpp"
 #include "core/nvidia/releases.hpp"
 
 namespace cuprobe {
+namespace {
+
+// What lists of GPUs and lists of drivers have in common.
+
+constexpr std::size_t kLongestTypedName = 200;
+constexpr std::size_t kLongestTypedList = std::size_t{128} << 10;
+
+constexpr std::pair<std::string_view, std::string_view> kTypography[] = {
+    {"\xC2\xA0", " "},                                                 // No-break space
+    {"\xE2\x80\xAF", " "},                                             // Narrow no-break space
+    {"\xE2\x80\x91", "-"},                                             // Non-breaking hyphen
+    {"\xE2\x80\x93", "-"},                                             // En dash
+    {"\xC3\x97", "x"},                                                 // Multiplication sign
+    {"\xE2\x80\x9C", "\""}, {"\xE2\x80\x9D", "\""}, {"\xC2\xAE", ""},  // Registered
+    {"\xE2\x84\xA2", ""},                                              // Trade mark
+    {"\xE2\x80\x8B", ""},                                              // Zero-width space
+    {"\xEF\xBB\xBF", ""},                                              // Byte order mark
+};
+
+/// No piece is empty.
+std::vector<std::string_view> split_at_any(std::string_view text, std::string_view separators) {
+  std::vector<std::string_view> pieces;
+  while (!text.empty()) {
+    const std::string_view piece = text.substr(0, text.find_first_of(separators));
+    if (!trim(piece).empty()) pieces.push_back(trim(piece));
+    text.remove_prefix(std::min(piece.size() + 1, text.size()));
+  }
+  return pieces;
+}
+
+/// `what "text": why`, with the text made safe to print.
+Error refusal(std::string_view what, std::string_view text, const std::string& why) {
+  return {ErrorCode::invalid_argument, "",
+          cat(what, " \"", printable(text.substr(0, kLongestTypedName)), "\": ", why)};
+}
+
+/// Turns the spaces, dashes and marks that documents and spreadsheets put in into ASCII.
+std::string plain_text(std::string_view text) {
+  std::string plain;
+  while (!text.empty()) {
+    const auto* row =
+        find_first(kTypography, [&](const auto& r) { return starts_with(text, r.first); });
+    plain += row != nullptr ? row->second : text.substr(0, 1);
+    text.remove_prefix(row != nullptr ? row->first.size() : 1);
+  }
+  return plain;
+}
+
+std::vector<std::string_view> list_items(std::string_view list) {
+  return split_at_any(list, ",;|\r\n\"'[]");
+}
+
+std::vector<std::string_view> words_in(std::string_view item) { return split_at_any(item, " \t"); }
+
+/// Reads names that have only spaces between them, such as "RTX 4090 Tesla T4": at each word, the
+/// longest run that `parse` takes. The error is that for the rest from the first word that fits
+/// none.
+template <class T, class Parse>
+Result<std::vector<T>> parse_runs(std::string_view item, Parse parse) {
+  constexpr std::size_t kMostWordsInName = 12;
+  const std::vector<std::string_view> words = words_in(item);
+  const auto run = [&](std::size_t first, std::size_t end) {
+    const std::string_view last = words[end - 1];
+    const auto size = static_cast<std::size_t>(last.data() - words[first].data()) + last.size();
+    return std::string_view(words[first].data(), size);
+  };
+  std::vector<T> values;
+  for (std::size_t first = 0; first < words.size();) {
+    std::size_t end = std::min(words.size(), first + kMostWordsInName);
+    Result<T> value = parse(run(first, end));
+    Error error = value.error();
+    while (!value && --end > first) value = parse(run(first, end));
+    if (!value) {
+      if (first > 0) error.cause = refusal("in", item, error.cause).cause;
+      return error;
+    }
+    values.push_back(std::move(*value));
+    first = end;
+  }
+  return values;
+}
 
 // GPUs as people type them.
-
-namespace {
 
 using Gpus = std::vector<NamedGpu>;
 
@@ -153,41 +232,7 @@ Result<Gpus> parse_item(std::string_view item) {
   });
 }
 
-}  // namespace
-
-Result<NamedGpu> parse_gpu(std::string_view text) {
-  if (text.size() > kLongestTypedName) return refusal("unknown GPU", text, "the name is too long");
-  const std::string plain = without_placement(plain_text(text));
-  const Gpus generation = gpus_of_generation(lower(trim(plain)));
-  if (generation.empty()) return parse_name(trim(plain));
-  if (generation.size() == 1) return generation[0];
-  std::vector<std::string> labels;
-  for (const NamedGpu& gpu : generation) labels.push_back(gpu.label);
-  return refusal("ambiguous GPU", trim(plain), "it could be " + join(labels));
-}
-
-Result<std::vector<NamedGpu>> parse_gpus(std::string_view list) {
-  if (list.size() > kLongestTypedList) {
-    return Error{ErrorCode::over_limit, "",
-                 "a list of GPUs is over " + format_bytes(kLongestTypedList)};
-  }
-  const std::string plain = without_placement(plain_text(list));
-  Gpus gpus;
-  std::set<std::string> labels;
-  for (const std::string_view item : list_items(plain)) {
-    const Result<Gpus> some = parse_item(item);
-    if (!some) return some.error();
-    for (const NamedGpu& gpu : *some) {
-      if (labels.insert(gpu.label).second) gpus.push_back(gpu);
-    }
-  }
-  if (gpus.empty()) return Error{ErrorCode::invalid_argument, "", "a list of GPUs is empty"};
-  return gpus;
-}
-
 // Drivers as people type them, and as distributions name them.
-
-namespace {
 
 using Numbers = std::vector<int>;
 
@@ -284,17 +329,17 @@ bool is_flavour(std::string_view text) {
 
 template <class Rows>
 Result<CudaVersion> jetson_cuda(const Rows& rows, const Numbers& numbers, std::string_view typed) {
-  std::vector<JetsonRow> found;
+  std::optional<CudaVersion> found;
   std::vector<std::string> candidates;
   for (const JetsonRow& row : rows) {
     const bool has_minor =
         numbers.size() == 1 || (numbers[1] >= row.first_minor && numbers[1] <= row.last_minor);
     if (row.major != numbers[0] || !has_minor) continue;
-    found.push_back(row);
+    found = row.cuda;
     candidates.push_back(cat(row.major, '.', row.first_minor, " (CUDA ", row.cuda, ')'));
   }
-  if (found.size() == 1) return found[0].cuda;
-  if (found.empty()) {
+  if (candidates.size() == 1) return *found;
+  if (candidates.empty()) {
     return refusal("unknown driver", typed,
                    cat("that Jetson release is not in our table; ", kAskForCuda));
   }
@@ -356,6 +401,36 @@ Result<CudaVersion> cuda_of(Numbers numbers, Scheme scheme, std::string_view typ
 }
 
 }  // namespace
+
+Result<NamedGpu> parse_gpu(std::string_view text) {
+  if (text.size() > kLongestTypedName) return refusal("unknown GPU", text, "the name is too long");
+  const std::string plain = without_placement(plain_text(text));
+  const Gpus generation = gpus_of_generation(lower(trim(plain)));
+  if (generation.empty()) return parse_name(trim(plain));
+  if (generation.size() == 1) return generation[0];
+  std::vector<std::string> labels;
+  for (const NamedGpu& gpu : generation) labels.push_back(gpu.label);
+  return refusal("ambiguous GPU", trim(plain), "it could be " + join(labels));
+}
+
+Result<std::vector<NamedGpu>> parse_gpus(std::string_view list) {
+  if (list.size() > kLongestTypedList) {
+    return Error{ErrorCode::over_limit, "",
+                 "a list of GPUs is over " + format_bytes(kLongestTypedList)};
+  }
+  const std::string plain = without_placement(plain_text(list));
+  Gpus gpus;
+  std::set<std::string> labels;
+  for (const std::string_view item : list_items(plain)) {
+    const Result<Gpus> some = parse_item(item);
+    if (!some) return some.error();
+    for (const NamedGpu& gpu : *some) {
+      if (labels.insert(gpu.label).second) gpus.push_back(gpu);
+    }
+  }
+  if (gpus.empty()) return Error{ErrorCode::invalid_argument, "", "a list of GPUs is empty"};
+  return gpus;
+}
 
 Result<CudaVersion> parse_driver(std::string_view text) {
   if (text.size() > kLongestTypedName) return refusal("unknown driver", text, "it is too long");

@@ -62,12 +62,22 @@ constexpr ReleaseRow kReleases[] = {
 };
 // clang-format on
 
-const ReleaseRow& newest_release() { return kReleases[std::size(kReleases) - 1]; }
+struct StatusRow {
+  int code;
+  std::string_view name;
+  std::string_view usual_cause;
+};
+
+constexpr StatusRow kStatuses[] = {
+#define CUPROBE_STATUS(value, name, usual_cause) {value, #name, usual_cause},
+#include "core/nvidia/statuses.inc"
+#undef CUPROBE_STATUS
+};
 
 }  // namespace
 
 const ArchitectureRow* find_architecture(Capability capability) {
-  return find_first(kArchitectures, [&](const auto& row) { return row.capability == capability; });
+  return find_with(kArchitectures, &ArchitectureRow::capability, capability);
 }
 
 std::vector<ArchitectureRow> architecture_rows() {
@@ -119,7 +129,7 @@ std::optional<CudaVersion> toolkit_that_writes(PtxVersion version) {
 }
 
 CudaVersion first_driver_for_ptx_of(CudaVersion toolkit) {
-  const auto* row = find_first(kReleases, [&](const auto& r) { return r.cuda == toolkit; });
+  const auto* row = find_with(kReleases, &ReleaseRow::cuda, toolkit);
   return row != nullptr ? first_cuda_for(row->ptx).value_or(toolkit) : toolkit;
 }
 
@@ -128,11 +138,11 @@ std::string driver_name(CudaVersion version) {
   return cat("CUDA ", version, release ? cat(" (R", *release, ')') : "");
 }
 
-CudaVersion newest_known_cuda() { return newest_release().cuda; }
+CudaVersion newest_known_cuda() { return std::rbegin(kReleases)->cuda; }
 
 std::optional<CudaVersion> cuda_of_release(int release) {
   // Branches are five apart, and a branch's later builds count up from its number.
-  if (release >= newest_release().linux_release + 5) return std::nullopt;
+  if (release >= std::rbegin(kReleases)->linux_release + 5) return std::nullopt;
   std::optional<CudaVersion> cuda;
   for (const ReleaseRow& row : kReleases) {
     if (row.linux_release <= release) cuda = row.cuda;
@@ -141,7 +151,7 @@ std::optional<CudaVersion> cuda_of_release(int release) {
 }
 
 std::optional<int> driver_release(CudaVersion version) {
-  const auto* row = find_first(kReleases, [&](const auto& r) { return r.cuda == version; });
+  const auto* row = find_with(kReleases, &ReleaseRow::cuda, version);
   return row != nullptr ? std::optional(row->linux_release) : std::nullopt;
 }
 
@@ -175,33 +185,13 @@ std::string sm_name(Capability capability) {
   return to_string(Target{ImageKind::cubin, capability, Suffix::none});
 }
 
-namespace {
-
-struct StatusRow {
-  int code;
-  std::string_view name;
-  std::string_view usual_cause;
-};
-
-constexpr StatusRow kStatuses[] = {
-#define CUPROBE_STATUS(value, name, usual_cause) {value, #name, usual_cause},
-#include "core/nvidia/statuses.inc"
-#undef CUPROBE_STATUS
-};
-
-const StatusRow* find_status(int code) {
-  return find_first(kStatuses, [&](const StatusRow& row) { return row.code == code; });
-}
-
-}  // namespace
-
 std::string status_name(int code) {
-  const StatusRow* row = find_status(code);
+  const StatusRow* row = find_with(kStatuses, &StatusRow::code, code);
   return cat("error ", code, row != nullptr ? cat(" (CUDA_ERROR_", row->name, ')') : "");
 }
 
 std::string explain_status(int code) {
-  const StatusRow* row = find_status(code);
+  const StatusRow* row = find_with(kStatuses, &StatusRow::code, code);
   if (row == nullptr || row->usual_cause.empty()) return status_name(code);
   return cat(status_name(code), ": ", row->usual_cause);
 }

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <optional>
-#include <string>
 #include <string_view>
 #include <vector>
 
@@ -9,7 +8,7 @@
 
 namespace cuprobe {
 
-// What NVIDIA has released. A new capability or CUDA version is one row in tables.cpp.
+// What NVIDIA has released. A new capability or CUDA version is one row in releases.cpp.
 
 struct ArchitectureRow {
   Capability capability;

@@ -1,20 +1,12 @@
-#include <optional>
-#include <string>
-#include <tuple>
-#include <vector>
 
 #include <cuprobe/backend.hpp>
-#include <cuprobe/inspect.hpp>
 #include <cuprobe/summary.hpp>
 #include <cuprobe/text.hpp>
 
-#include "core/base/text.hpp"
 #include "core/binary/coff.hpp"
-#include "core/binary/elf.hpp"
 #include "core/binary/window.hpp"
 #include "core/compat/units.hpp"
 #include "core/driver/isolated.hpp"
-#include "core/driver/libcuda.hpp"
 #include "core/ldso/dependencies.hpp"
 #include "core/nvidia/libraries.hpp"
 #include "core/os/files.hpp"
@@ -94,9 +86,8 @@ bool has_static_runtime(const std::string& path) {
 
 /// It may load the driver by itself or through us, and hand it PTX from a string.
 bool may_open_driver(const std::string& path) {
-  const auto found =
-      guarded(path, [&] { return holds_text(path, "cuInit") || holds_text(path, "open_driver"); });
-  return !found || *found;
+  return guarded_or(true,
+                    [&] { return holds_text(path, "cuInit") || holds_text(path, "open_driver"); });
 }
 
 /// The loader satisfies a name from what is loaded before it searches.
@@ -147,15 +138,15 @@ std::optional<Objection> add_library(const Dependency& needed, bool is_loaded, P
   return std::nullopt;
 }
 
-/// Runs one of the readers of symbol_versions.hpp. A file that it cannot read has none.
+/// Runs one of the readers of symbol versions. A file that it cannot read has none.
 template <class Read>
 auto versions_in(const std::string& path, Read read) {
-  auto versions = guarded(path, [&] {
+  using Versions = std::invoke_result_t<Read, Source&, const DynamicSection&>;
+  return guarded_or(Versions(), [&] {
     FileSource file(path);
     const Elf elf = read_elf(file);
     return read(file, DynamicSection(file, elf));
   });
-  return versions ? std::move(*versions) : std::decay_t<decltype(*versions)>();
 }
 
 /// As when a plug-in was built with a later libstdc++ than its host has.
@@ -206,22 +197,6 @@ void follow_dependencies(Plugin& plugin) {
   if (kIsLinux && !plugin.links_libcuda) plugin.libcuda = libcuda_of_runtime(plugin);
 }
 
-Plugin read_or_fail(const std::string& path) {
-  Result<Binary> binary = inspect_file(path);
-  if (!binary) fail(binary.error().code, binary.error().cause);
-  Plugin plugin;
-  plugin.path = path;
-  if (const char* why = is_bare_code(*binary) ? nullptr : why_no_library(*binary)) {
-    plugin.bad_file = {Refusal::not_a_library, path, why};
-    return plugin;
-  }
-  plugin.uses_cuda = has_device_code(*binary);
-  plugin.runtime_needs = runtime_needs(*binary);
-  plugin.code.push_back(std::move(*binary));
-  follow_dependencies(plugin);
-  return plugin;
-}
-
 /// A bare name that is no file in the working folder is looked for as `dlopen` would.
 std::string locate(const std::string& name) {
   if (!kIsLinux || contains(name, "/") || file_status(name)) return name;
@@ -230,12 +205,26 @@ std::string locate(const std::string& name) {
   return found && !found->empty() ? found->front().path : name;
 }
 
+void read_files(Plugin& plugin) {
+  Result<Binary> binary = inspect_file(plugin.path);
+  if (!binary) fail(binary.error().code, binary.error().cause);
+  if (const char* why = is_bare_code(*binary) ? nullptr : why_no_library(*binary)) {
+    plugin.bad_file = {Refusal::not_a_library, plugin.path, why};
+    return;
+  }
+  plugin.uses_cuda = has_device_code(*binary);
+  plugin.runtime_needs = runtime_needs(*binary);
+  plugin.code.push_back(std::move(*binary));
+  follow_dependencies(plugin);
+}
+
 Plugin read_plugin(const std::string& path) {
-  Result<Plugin> read = guarded(path, [&] { return read_or_fail(locate(path)); });
-  if (read) return std::move(*read);
   Plugin plugin;
-  plugin.path = path;
-  plugin.bad_file = {Refusal::unreadable, path, "cannot be read: " + read.error().cause};
+  plugin.path = locate(path);
+  if (const auto failure = failure_of([&] { read_files(plugin); })) {
+    plugin.path = path;
+    plugin.bad_file = {Refusal::unreadable, path, "cannot be read: " + failure->cause};
+  }
   return plugin;
 }
 
@@ -333,9 +322,8 @@ CandidateVerdict on_device(const Plugin& plugin, const Device& device, const Pol
 
 /// The trial in which this GPU refused a context, or null.
 const ContextTrial* refused_context(const IsolatedProbe& probed, const Device& device) {
-  return find_first(probed.contexts, [&](const ContextTrial& trial) {
-    return trial.index == device.index && trial.created == false;
-  });
+  const ContextTrial* trial = find_with(probed.contexts, &ContextTrial::index, device.index);
+  return trial != nullptr && trial->created == false ? trial : nullptr;
 }
 
 /// Usable first, then free before busy, native before JIT, SMs times clock, and memory.
@@ -381,17 +369,6 @@ CandidateVerdict verdict_for(const Plugin& plugin, const IsolatedProbe& probed,
   return verdict;
 }
 
-std::optional<std::size_t> best_of(const std::vector<CandidateVerdict>& candidates) {
-  std::optional<std::size_t> best;
-  for (std::size_t i = 0; i < candidates.size(); ++i) {
-    const BackendChoice& choice = candidates[i].choice;
-    const bool spares_a_jit =
-        best && candidates[*best].choice.needs_jit && choice.device && !choice.needs_jit;
-    if (choice.usable && (!best || spares_a_jit)) best = i;
-  }
-  return best;
-}
-
 }  // namespace
 
 BackendChoice choose_backend(const std::string& plugin_path, const ProbeOptions& options,
@@ -413,10 +390,15 @@ BackendSelection choose_backend_among(const std::vector<std::string>& plugin_pat
   const IsolatedProbe probed = probe_trying(Contexts::exclusive, options);
   selection.machine = probed.machine;
   for (const std::string& path : plugin_paths) {
-    selection.candidates.push_back(verdict_for(read_plugin(path), probed, options, policy));
-    selection.candidates.back().path = path;
+    CandidateVerdict verdict = verdict_for(read_plugin(path), probed, options, policy);
+    verdict.path = path;
+    const BackendChoice& choice = verdict.choice;
+    std::optional<std::size_t>& best = selection.chosen;
+    const bool spares_a_jit =
+        best && selection.candidates[*best].choice.needs_jit && choice.device && !choice.needs_jit;
+    if (choice.usable && (!best || spares_a_jit)) best = selection.candidates.size();
+    selection.candidates.push_back(std::move(verdict));
   }
-  selection.chosen = best_of(selection.candidates);
   return selection;
 }
 

@@ -1,43 +1,33 @@
-#include <map>
 #include <set>
-#include <string>
-#include <vector>
 
-#include <cuprobe/binary.hpp>
 #include <cuprobe/confirm.hpp>
 #include <cuprobe/inspect.hpp>
-#include <cuprobe/probe.hpp>
 #include <cuprobe/text.hpp>
 
-#include "core/base/source.hpp"
 #include "core/base/text.hpp"
 #include "core/compat/assess.hpp"
 #include "core/driver/isolated.hpp"
 #include "core/driver/probe.hpp"
-#include "core/nvidia/releases.hpp"
 #include "core/os/files.hpp"
 
 namespace cuprobe {
 namespace {
 
-struct Trial {
-  std::map<const Container*, int> codes;  ///< What `cuModuleLoadData` gave.
-  std::string interruption;               ///< Why the others have no code.
+/// The driver's answer for one container.
+struct Answer {
+  int code = status::SUCCESS;  ///< What `cuModuleLoadData` gave.
+  bool through_jit = false;
+};
+
+struct LoadAnswers {
+  std::map<const Container*, Answer> known;
+  std::string interruption;  ///< Why the others have no answer.
 };
 
 enum class Jit { as_set, disabled };
 
 /// A load takes about a millisecond, so a library of many units needs more than a probe does.
 constexpr std::chrono::milliseconds kTimePerLoad{20};
-
-std::vector<Setting> settings_for(Jit jit) {
-  std::vector<Setting> settings{{"CUDA_CACHE_DISABLE", "1"}};  // Asking must leave nothing behind.
-  if (jit == Jit::disabled) {
-    settings.push_back({"CUDA_DISABLE_PTX_JIT", "1"});
-    settings.push_back({"CUDA_DISABLE_JIT", nullptr});
-  }
-  return settings;
-}
 
 /// Leaves a context current. Returns why it could not, or nothing.
 std::string prepare(Libcuda& libcuda, int device_index) {
@@ -66,20 +56,25 @@ std::string describe_loss(const Loss& loss) {
   return cat("the child process ended early (", loss.detail, ')');
 }
 
-Trial try_loading(const Binary& binary, const std::vector<const Container*>& containers,
-                  int device_index, Jit jit, const ProbeOptions& options) {
+LoadAnswers try_loading(const Binary& binary, const std::vector<const Container*>& containers,
+                        int device_index, Jit jit, const ProbeOptions& options) {
   if (containers.empty()) return {};
   if (!child_is_a_process()) {
     fail(ErrorCode::unavailable, "asking the driver needs Linux, or cuprobe-helper.exe on Windows");
   }
   const auto extra = kTimePerLoad * static_cast<std::int64_t>(containers.size());
   const auto base = std::min<std::chrono::milliseconds>(options.timeout, kLongestTimeout);
-  IsolatedDriver child(settings_for(jit), base + extra);
+  std::vector<Setting> settings{{"CUDA_CACHE_DISABLE", "1"}};  // Asking must leave nothing behind.
+  if (jit == Jit::disabled) {
+    settings.push_back({"CUDA_DISABLE_PTX_JIT", "1"});
+    settings.push_back({"CUDA_DISABLE_JIT", nullptr});
+  }
+  IsolatedDriver child(settings, base + extra);
   Libcuda libcuda = load_libcuda(child, options.driver_path);
   const std::string obstacle = prepare(libcuda, device_index);
   if (!obstacle.empty() && !child.loss()) fail(ErrorCode::unavailable, obstacle);
 
-  Trial trial;
+  LoadAnswers trial;
   for (const Container* container : containers) {
     if (child.loss()) break;
     const auto bytes = guarded("", [&] { return bytes_of(binary, *container); });
@@ -90,7 +85,7 @@ Trial try_loading(const Binary& binary, const std::vector<const Container*>& con
     }
     void* module = nullptr;
     const int code = libcuda.api.load_module(&module, child.lend(*bytes));
-    if (!child.loss()) trial.codes.emplace(container, code);
+    if (!child.loss()) trial.known[container] = {code, jit == Jit::as_set};
     if (code == status::SUCCESS) libcuda.api.unload_module(module);
   }
   if (child.loss()) trial.interruption = describe_loss(*child.loss());
@@ -118,21 +113,6 @@ const Container* loaded_as(const Unit& unit) {
   return unit.link != nullptr ? unit.link : unit.container;
 }
 
-/// The driver's answer for one container.
-struct Answer {
-  int code = status::SUCCESS;
-  bool through_jit = false;
-
-  Verdict outcome() const {
-    return code != status::SUCCESS ? Verdict::fails : through_jit ? Verdict::jit : Verdict::native;
-  }
-};
-
-struct LoadAnswers {
-  std::map<const Container*, Answer> known;
-  std::string interruption;
-};
-
 /// With JIT disabled, the driver's choice shows in a millisecond. A real JIT can take minutes, so
 /// of the units whose PTX has the same target and version, only the smallest is compiled.
 LoadAnswers ask(const Binary& binary, const std::vector<Unit>& units, int device,
@@ -141,13 +121,13 @@ LoadAnswers ask(const Binary& binary, const std::vector<Unit>& units, int device
   for (const Unit& unit : units) {
     if (obstacle(unit) == nullptr) askable.insert(loaded_as(unit));
   }
-  const Trial quick =
+  const LoadAnswers quick =
       try_loading(binary, {askable.begin(), askable.end()}, device, Jit::disabled, options);
   LoadAnswers answers{{}, quick.interruption};
   std::map<std::string, std::vector<const Container*>> alike;
-  for (const auto& [container, code] : quick.codes) {
-    if (code != status::JIT_COMPILATION_DISABLED || platform.jit.disabled_by) {
-      answers.known[container] = {code};
+  for (const auto& [container, answer] : quick.known) {
+    if (answer.code != status::JIT_COMPILATION_DISABLED || platform.jit.disabled_by) {
+      answers.known[container] = answer;
       continue;
     }
     const Image* ptx = best_image(*container, ImageKind::ptx, platform.gpu);
@@ -159,19 +139,19 @@ LoadAnswers ask(const Binary& binary, const std::vector<Unit>& units, int device
   std::vector<const Container*> smallest;
   smallest.reserve(alike.size());
   for (const auto& group : alike) smallest.push_back(group.second.front());
-  const Trial compiled = try_loading(binary, smallest, device, Jit::as_set, options);
-  if (compiled.codes.size() < smallest.size()) answers.interruption = compiled.interruption;
+  const LoadAnswers compiled = try_loading(binary, smallest, device, Jit::as_set, options);
+  if (compiled.known.size() < smallest.size()) answers.interruption = compiled.interruption;
   for (const auto& [key, group] : alike) {
-    const auto code = compiled.codes.find(group.front());
-    if (code == compiled.codes.end()) continue;
-    const bool holds_for_all = code->second == status::SUCCESS ||
-                               code->second == status::UNSUPPORTED_PTX_VERSION ||
-                               code->second == status::JIT_COMPILER_NOT_FOUND;
+    const auto found = compiled.known.find(group.front());
+    if (found == compiled.known.end()) continue;
+    const Answer answer = found->second;
+    const bool holds_for_all = answer.code == status::SUCCESS ||
+                               answer.code == status::UNSUPPORTED_PTX_VERSION ||
+                               answer.code == status::JIT_COMPILER_NOT_FOUND;
     if (!holds_for_all)
       answers.interruption = "PTX like theirs failed, and theirs was not compiled";
     for (const Container* container : group) {
-      if (holds_for_all || container == group.front())
-        answers.known[container] = {code->second, true};
+      if (holds_for_all || container == group.front()) answers.known[container] = answer;
     }
   }
   return answers;
@@ -194,7 +174,8 @@ void adopt(const Answer& answer, const Platform& platform, Unit& unit) {
 bool compare(const Unit& unit, const Answer& answer, Confirmation& result) {
   const Cause cause = unit.choice.cause;
   const Verdict ours = outcome_of(cause);
-  const Verdict theirs = answer.outcome();
+  const Verdict loaded = answer.through_jit ? Verdict::jit : Verdict::native;
+  const Verdict theirs = answer.code == status::SUCCESS ? loaded : Verdict::fails;
   count_outcome(theirs, result.units);
   // An empty image loads. What fails is the launch of a kernel that it lacks.
   if (ours == theirs || (cause == Cause::empty_image && theirs != Verdict::fails)) {

@@ -1,17 +1,9 @@
-#include <optional>
-#include <vector>
 
 #include <cuprobe/header.hpp>
-#include <cuprobe/result.hpp>
 #include <cuprobe/summary.hpp>
 #include <cuprobe/text.hpp>
-#include <cuprobe/units.hpp>
-#include <cuprobe/verdict.hpp>
 
-#include "core/base/paths.hpp"
-#include "core/base/text.hpp"
 #include "core/binary/coff.hpp"
-#include "core/binary/elf.hpp"
 #include "core/binary/fatbin.hpp"
 #include "core/binary/window.hpp"
 #include "core/compat/selection.hpp"
@@ -286,18 +278,14 @@ std::string on_a_gpu(const ProgramCode& program, const Platform& platform) {
   return all_native(modules);
 }
 
-const Device* device_in(const Machine& machine, int index) {
-  return find_first(machine.devices, [&](const Device& device) { return device.index == index; });
-}
-
 std::optional<Platform> platform_in(const Machine& machine, int index) {
-  const Device* device = device_in(machine, index);
+  const Device* device = find_with(machine.devices, &Device::index, index);
   return device != nullptr ? platform_of(*device, machine.driver) : std::nullopt;
 }
 
 std::string line_for(const ProgramCode& program, const Machine& machine, int index) {
   std::string start = to_string(machine.driver);
-  if (const Device* device = device_in(machine, index)) {
+  if (const Device* device = find_with(machine.devices, &Device::index, index)) {
     start = to_string(*device);
   } else if (!machine.devices.empty()) {
     start += cat(" has no device ", index);

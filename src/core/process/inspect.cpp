@@ -1,13 +1,10 @@
 #include "core/process/inspect.hpp"
 
-#include <algorithm>
-
 #include <cuprobe/process.hpp>
 #include <cuprobe/summary.hpp>
 
 #include "core/base/log.hpp"
 #include "core/base/paths.hpp"
-#include "core/base/text.hpp"
 #include "core/binary/elf.hpp"
 #include "core/binary/window.hpp"
 #include "core/os/files.hpp"
@@ -26,18 +23,12 @@ Binary read_named(Source& source, const std::string& name, const ReadContext& co
   return binary;
 }
 
-ReadContext context_for(const InspectOptions& options) {
-  ReadContext context;
-  context.options = options;
-  return context;
-}
-
 Result<Binary> inspect_address(std::uint64_t address, const InspectOptions& options) {
   const auto modules = guarded("", [] { return loaded_modules(0); });
   if (!modules) return modules.error();
   const Module* module = find_first(*modules, [&](const Module& m) { return m.holds(address); });
   return guarded(module != nullptr ? module->path : "", [&] {
-    auto binary = module != nullptr ? read_module(0, *module, context_for(options)) : std::nullopt;
+    auto binary = module != nullptr ? read_module(0, *module, {options}) : std::nullopt;
     if (!binary) fail(ErrorCode::invalid_argument, "no loaded module holds " + hex(address));
     return std::move(*binary);
   });
@@ -64,7 +55,7 @@ Result<Binary> inspect_file_until(const std::atomic<bool>& stop, const std::stri
   return guarded(path, [&] {
     FileSource file(path);
     StoppableSource source(file, stop);
-    ReadContext context = context_for(options);
+    ReadContext context{options};
     context.threads = threads;
     context.open_beside = [&](const std::string& member) {
       fail_if_stopped(stop);
@@ -83,7 +74,7 @@ Result<Binary> inspect_buffer(const void* data, std::size_t size, const std::str
   return guarded(name, [&] {
     if (data == nullptr && size != 0) fail(ErrorCode::invalid_argument, "the buffer is null");
     BufferSource buffer({static_cast<const char*>(data), size});
-    return read_named(buffer, name, context_for(options));
+    return read_named(buffer, name, {options});
   });
 }
 
@@ -101,7 +92,7 @@ Result<Binary> inspect_stream(const StreamReader& read, const std::string& name,
   return guarded(name, [&] {
     if (!read) fail(ErrorCode::invalid_argument, "the reader is empty");
     StreamSource stream(std::cref(read));
-    return read_named(stream, name, context_for(options));
+    return read_named(stream, name, {options});
   });
 }
 
@@ -111,8 +102,7 @@ Result<std::vector<Result<Binary>>> inspect_process(int pid, const InspectOption
     if (modules.empty()) fail(ErrorCode::unreadable, "it has no modules: it may have exited");
     std::vector<Result<Binary>> results;
     for (const Module& module : modules) {
-      auto read =
-          guarded(module.path, [&] { return read_module(pid, module, context_for(options)); });
+      auto read = guarded(module.path, [&] { return read_module(pid, module, {options}); });
       if (!read) {
         results.emplace_back(read.error());
       } else if (std::optional<Binary>& binary = *read) {

@@ -1,9 +1,5 @@
 #pragma once
 
-#include <atomic>
-#include <optional>
-#include <string>
-
 #include <cuprobe/inspect.hpp>
 
 #include "core/binary/read.hpp"

@@ -18,9 +18,12 @@ struct cuprobe_request {  // NOLINT(readability-identifier-naming): a C name.
 namespace {
 
 /// The loader library makes the record, since its calls will read and free it.
-cuprobe_record* record_from(const std::string& json) {
+template <class... Report>
+cuprobe_record* record_from(const Report&... report) {
+  std::ostringstream json;
+  write_json(json, report...);
   cuprobe_record* record = nullptr;
-  const cuprobe_status status = cuprobe_record_from_json(json.c_str(), &record);
+  const cuprobe_status status = cuprobe_record_from_json(json.str().c_str(), &record);
   if (status != CUPROBE_OK) refuse(cuprobe_last_error(), status);
   return record;
 }
@@ -92,9 +95,7 @@ cuprobe_status cuprobe_request_set_progress(cuprobe_request* request,
 cuprobe_status cuprobe_scan(const cuprobe_request* request, cuprobe_record** out) {
   return produce(out, [&] {
     required(request, "the request");
-    std::ostringstream json;
-    write_json(json, unwrap(scan(request->inputs)), request->listing);
-    return record_from(json.str());
+    return record_from(unwrap(scan(request->inputs)), request->listing);
   });
 }
 
@@ -104,9 +105,7 @@ cuprobe_status cuprobe_check(const cuprobe_request* request, unsigned policy,
     CheckOptions settings = required(request, "the request")->check;
     settings.policy = policy_of(policy);
     settings.probe = or_defaults(options).probe;
-    std::ostringstream json;
-    write_json(json, unwrap(check(request->inputs, settings)));
-    return record_from(json.str());
+    return record_from(unwrap(check(request->inputs, settings)));
   });
 }
 
@@ -119,8 +118,6 @@ cuprobe_status cuprobe_diagnose_inputs(const cuprobe_request* request, unsigned 
     doctor.hide_uuids = (flags & CUPROBE_HIDE_UUIDS) != 0;
     doctor.root = given.root;
     const Inputs& inputs = required(request, "the request")->inputs;
-    std::ostringstream json;
-    write_json(json, unwrap(doctor_report(inputs, doctor, given.probe)));
-    return record_from(json.str());
+    return record_from(unwrap(doctor_report(inputs, doctor, given.probe)));
   });
 }

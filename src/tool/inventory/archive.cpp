@@ -172,37 +172,31 @@ std::vector<std::string> labels_of(const std::vector<Layout::Image>& images) {
 /// Each layer's own damage is told once, however many images share it.
 void add_damage(const std::string& name, const FileContents* layer, const Layout& layout,
                 Inventory& inventory) {
+  const auto report = [&](ErrorCode code, const std::string& what) {
+    inventory.errors.push_back({code, "", cat("the image's layer ", name, ' ', what)});
+  };
+  if (layer == nullptr) {
+    return report(ErrorCode::unreadable, "is missing, or is a foreign one that was not saved");
+  }
   const auto stated = layout.stated_bytes.find(name);
-  if (layer != nullptr && !layer->inventory.errors.empty()) {
+  if (!layer->inventory.errors.empty()) {
     for (const Error& error : layer->inventory.errors) {
       inventory.errors.push_back({error.code, cat('!', name, error.path), error.cause});
     }
-  } else if (layer != nullptr && !layer->listing && layer->purpose &&
-             !layer->inventory.code.empty()) {
+  } else if (!layer->listing && layer->purpose && !layer->inventory.code.empty()) {
     inventory.code.push_back(layer->inventory.code.front());  // It could not be opened.
     inventory.code.back().location.move_to(Location().member(name));
-  } else if (layer == nullptr || !layer->listing) {
-    inventory.errors.push_back(
-        {layer == nullptr ? ErrorCode::unreadable : ErrorCode::damaged, "",
-         cat("the image's layer ", name,
-             layer == nullptr ? " is missing, or is a foreign one that was not saved"
-                              : " is no tar")});
+  } else if (!layer->listing) {
+    report(ErrorCode::damaged, "is no tar");
   } else if (stated != layout.stated_bytes.end() &&
              layer->size_bytes.value_or(stated->second) < stated->second) {
     // A layer needs no end marker, so only this shows a cut between two members.
-    inventory.errors.push_back({ErrorCode::damaged, "",
-                                cat("the image's layer ", name, " is cut short: it has ",
-                                    *layer->size_bytes, " of ", stated->second, " bytes")});
+    report(ErrorCode::damaged,
+           cat("is cut short: it has ", *layer->size_bytes, " of ", stated->second, " bytes"));
   }
 }
 
 }  // namespace
-
-FileContents FileContents::plain() {
-  FileContents contents;
-  contents.inventory.unlisted = 1;
-  return contents;
-}
 
 // The files of a layer will go by the path of its image, so that is what globs must see.
 Members::Members(const Place& archive, Packing packing, const Exclusions& exclusions,

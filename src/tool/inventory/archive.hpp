@@ -8,8 +8,6 @@
 
 namespace cuprobe {
 
-struct FileContents;
-
 /// Where some bytes come from.
 struct Place {
   Location location;
@@ -19,6 +17,8 @@ struct Place {
   bool in_zip = false;
   std::size_t depth = 0;
 };
+
+struct FileContents;
 
 /// The members of one archive, in its order. Where each ends up is not known until the archive that
 /// holds this one has shown whether it is a layer of an image.
@@ -50,7 +50,11 @@ struct FileContents {
   std::optional<std::uint64_t> size_bytes;  ///< As it is stored. Set for a layer.
 
   /// A file of which there is nothing to tell but that it was read.
-  static FileContents plain();
+  static FileContents plain() {
+    FileContents contents;
+    contents.inventory.unlisted = 1;
+    return contents;
+  }
   bool is_plain() const {
     return !listing && !document && inventory.is_empty() && inventory.unlisted == 1;
   }

@@ -1,7 +1,5 @@
 #include "tool/inventory/fleet.hpp"
 
-#include <cerrno>
-
 #include <cuprobe/catalog.hpp>
 #include <cuprobe/saved.hpp>
 
@@ -23,17 +21,6 @@ std::vector<T> parse_lists(const std::vector<std::string>& lists,
   return values;
 }
 
-/// Pipes are welcome here, for `<(ssh node cuprobe devices --json)`.
-Result<SavedMachines> read_saved(const std::string& path) {
-  // The library refuses what is past its limit.
-  const auto text =
-      guarded(path, [&] { return read_up_to(limits::kSavedBytes, open_stream(path)); });
-  if (!text) return text.error();
-  auto saved = read_saved_machines(*text);
-  if (!saved) return Error{saved.error().code, path, saved.error().cause};
-  return saved;
-}
-
 /// "node gpu7", or where in the file it is. Empty for a file's only node.
 std::string place_of(const SavedNode& node, const SavedMachines& saved) {
   if (!node.name.empty()) return "node " + node.name;
@@ -41,8 +28,11 @@ std::string place_of(const SavedNode& node, const SavedMachines& saved) {
 }
 
 void add_saved(const std::string& path, const std::vector<CudaVersion>& drivers, Fleet& fleet) {
-  const auto saved = read_saved(path);
-  if (!saved) return fleet.errors.push_back(saved.error());
+  // Pipes are welcome here, for `<(ssh node cuprobe devices --json)`. The library refuses what is
+  // past its limit.
+  const auto text = guarded("", [&] { return read_up_to(limits::kSavedBytes, open_stream(path)); });
+  const Result<SavedMachines> saved = text ? read_saved_machines(*text) : text.error();
+  if (!saved) return fleet.errors.push_back({saved.error().code, path, saved.error().cause});
   for (const SavedNode& node : saved->nodes) {
     const std::string place = place_of(node, *saved);
     if (node.machine) {
@@ -69,13 +59,12 @@ bool hides_its_gpus(DriverState state) {
 }
 
 void add_column(Column column, Fleet& fleet) {
-  const auto twin =
-      std::find_if(fleet.columns.begin(), fleet.columns.end(), [&](const Column& other) {
-        return other.device && other.label == column.label &&
-               other.platform.gpu == column.platform.gpu &&
-               other.platform.driver == column.platform.driver;
-      });
-  if (twin == fleet.columns.end()) return fleet.columns.push_back(std::move(column));
+  Column* twin = find_first(fleet.columns, [&](const Column& other) {
+    return other.device && other.label == column.label &&
+           other.platform.gpu == column.platform.gpu &&
+           other.platform.driver == column.platform.driver;
+  });
+  if (twin == nullptr) return fleet.columns.push_back(std::move(column));
   ++twin->gpu_count;
   if (twin->platform.module_loading != column.platform.module_loading)
     twin->platform.module_loading.reset();
@@ -117,8 +106,8 @@ void add_machine(const Machine& machine, const std::string& name,
   for (const Device& device : machine.devices) {
     const auto platform = platform_of(device, machine.driver);
     if (!platform) {
-      fleet.notes.push_back(name + " does not give the capability of device " +
-                            std::to_string(device.index) + '.');
+      fleet.notes.push_back(
+          cat(name, " does not give the capability of device ", device.index, '.'));
       fleet.has_unknown_gpu = true;
       continue;
     }

@@ -4,7 +4,6 @@ namespace cuprobe {
 namespace {
 
 using CompilerKind = Compiler::Kind;
-using namespace std::string_view_literals;
 
 constexpr std::string_view kBanner = "Cuda compilation tools, release ";
 constexpr std::string_view kNvrtcText = "NVRTC_ERROR_COMPILATION";
@@ -27,10 +26,9 @@ constexpr std::string_view kTools[] = {"nvcc",     "nvlink",    "cicc",     "cud
 std::optional<CompilerKind> kind_named(std::string_view name) {
   if (stem_of(name) == "ptxas" || starts_with(name, "ptxas-")) return CompilerKind::ptxas;
   const NvidiaLibrary* library = find_cuda_library(name);
-  for (const CompilerRow& row : kCompilers) {
-    if (library != nullptr && library->product == row.product) return row.kind;
-  }
-  return std::nullopt;
+  const CompilerRow* row =
+      library != nullptr ? find_with(kCompilers, &CompilerRow::product, library->product) : nullptr;
+  return row != nullptr ? std::optional(row->kind) : std::nullopt;
 }
 
 /// NVIDIA's own libraries and profilers use their private copies only as far as those can go.
@@ -113,8 +111,7 @@ class BannerSearch {
 Range constants_of(Source& source, std::string_view head) {
   if (is_pe(head)) {
     const Coff coff = read_coff(source);
-    const auto* section =
-        find_first(coff.sections, [](const auto& s) { return s.name == ".rdata"; });
+    const CoffSection* section = find_with(coff.sections, &CoffSection::name, ".rdata");
     return section != nullptr ? section->bytes : Range();
   }
   Elf elf = is_elf64(head) ? read_elf(source) : Elf();
@@ -171,16 +168,6 @@ std::uint64_t count_symbols(Source& source, const DynamicSection& dynamic) {
   return last + 1;
 }
 
-/// For each version number that symbols refer to, the library that must define it.
-std::map<std::uint16_t, std::string> needed_versions(Source& source,
-                                                     const DynamicSection& dynamic) {
-  std::map<std::uint16_t, std::string> libraries;
-  for (NeededVersion& version : read_needed_versions(source, dynamic)) {
-    libraries[version.number] = std::move(version.library);
-  }
-  return libraries;
-}
-
 struct SymbolEntry {
   std::uint32_t name;
   std::uint16_t version;
@@ -229,7 +216,10 @@ Symbols read_elf_symbols(Source& source, const DynamicSection& dynamic, const Li
                          std::string_view own_name) {
   const bool is_cuda_library = is_cuda(own_name);
   const bool is_torch = is_torch_library(own_name);
-  const auto versions = needed_versions(source, dynamic);
+  std::map<std::uint16_t, std::string> versions;  // The library that must define each.
+  for (NeededVersion& version : read_needed_versions(source, dynamic)) {
+    versions[version.number] = std::move(version.library);
+  }
   const Range strings{dynamic.offset_of(kDtStrtab).value_or(0),
                       dynamic.value_of(kDtStrsz).value_or(0)};
   Window window(source, strings.offset + strings.size);
@@ -325,9 +315,8 @@ class KeptTables final : public Source {
     const std::uint64_t start = size_;
     size_ += bytes.size();
     if (start < kHeaderBytes) {
-      const std::string_view header = bytes.substr(0, kHeaderBytes - start);
-      parts_[0].bytes += header;
-      if (size_ >= kHeaderBytes) (void)guarded("", [&] { return plan(); });
+      parts_[0].bytes += bytes.substr(0, kHeaderBytes - start);
+      if (size_ >= kHeaderBytes) failure_of([&] { plan(); });
     }
     for (Part& part : parts_) {
       const std::uint64_t next = part.range.offset + part.bytes.size();
@@ -366,11 +355,11 @@ class KeptTables final : public Source {
   }
 
   /// A linker puts the tables first. patchelf moves some to new segments after the data.
-  bool plan() {
+  void plan() {
     if (is_pe(parts_[0].bytes)) {
       for (const Range table : linking_tables(read_coff(*this))) keep_part(table);
     }
-    if (!is_elf64(parts_[0].bytes)) return false;
+    if (!is_elf64(parts_[0].bytes)) return;
     std::vector<Range> loads;
     std::optional<Range> dynamic;
     std::optional<std::size_t> data;
@@ -381,7 +370,7 @@ class KeptTables final : public Source {
       if (!data && (segment.p_flags & kPfW) != 0) data = loads.size();
       loads.push_back(range_of(segment));
     }
-    if (!dynamic || loads.empty()) return false;
+    if (!dynamic || loads.empty()) return;
     keep_part(*dynamic);
     keep_part({loads[0].offset, std::min(loads[0].size, kFrontBytes)});
     std::uint64_t room = kMovedBytes;
@@ -390,7 +379,6 @@ class KeptTables final : public Source {
       room -= loads[i].size;
       keep_part(loads[i]);
     }
-    return true;
   }
 
   std::vector<Part> parts_{{{0, kHeaderBytes}, {}}};
@@ -421,7 +409,7 @@ bool Symbols::defines(std::string_view symbol) const {
 }
 
 bool Symbols::needs(std::string_view symbol) const {
-  return any(imports, [&](const Import& import) { return import.symbol == symbol; });
+  return find_with(imports, &Import::symbol, symbol) != nullptr;
 }
 
 bool is_torch_symbol(std::string_view symbol) {
@@ -445,7 +433,7 @@ bool is_torch_library(std::string_view name) {
 }
 
 std::optional<HostFile> read_host_file(const std::string& path) {
-  auto read = guarded(path, [&] {
+  return guarded_or(std::optional<HostFile>(), [&] {
     FileSource source(path);
     HostFile file;
     file.location = Location(path);
@@ -453,16 +441,13 @@ std::optional<HostFile> read_host_file(const std::string& path) {
     read_tables(source, file_name(path), file);
     return file;
   });
-  if (!read) return std::nullopt;
-  return *std::move(read);
 }
 
 std::optional<Compiler> read_compiler(const std::string& path) {
-  const auto compiler = guarded(path, [&] {
+  return guarded_or(std::optional<Compiler>(), [&] {
     FileSource source(path);
     return find_compiler(source, BannerSearch("ptxas"));
   });
-  return compiler ? *compiler : std::nullopt;
 }
 
 struct HostFileReader::State {
@@ -490,10 +475,7 @@ std::optional<HostFile> HostFileReader::finish(const Binary& binary) {
   // Where its tables were too large to keep, it is still there for others to find.
   file.linkage.soname = binary.soname;
   file.linkage.needed = binary.needed;
-  (void)guarded("", [&] {
-    read_tables(state_->tables, state_->name, file);
-    return true;
-  });
+  failure_of([&] { read_tables(state_->tables, state_->name, file); });
   if (file.linkage.machine == kEmNone) return std::nullopt;
   return file;
 }

@@ -1,14 +1,9 @@
 #include "tool/inventory/inputs.hpp"
 
-#include <cerrno>
 #include <condition_variable>
 
-#include <cuprobe/summary.hpp>
-
-#include "tool/inventory/archive.hpp"
 #include "tool/inventory/loader_view.hpp"
 #include "tool/inventory/names.hpp"
-#include "tool/inventory/reading.hpp"
 
 namespace cuprobe {
 namespace {
@@ -205,25 +200,6 @@ class Walker {
   std::vector<std::pair<std::string, std::shared_ptr<const Layout>>> layouts_;
 };
 
-}  // namespace
-
-FileList list_files(const Inputs& inputs, const ProgressMeter& progress) {
-  Walker walker(inputs, progress);
-  for (const std::string& path : inputs.paths) walker.add_argument(with_slashes(path));
-  if (inputs.dependencies) walker.add_dependencies();
-  return walker.take();
-}
-
-FileList list_needed(const std::vector<Dependency>& dependencies, const FileList& earlier,
-                     const Inputs& inputs, const ProgressMeter& progress) {
-  Walker walker(inputs, progress);
-  walker.pass_over(earlier);
-  walker.add_needed(dependencies);
-  return walker.take();
-}
-
-namespace {
-
 constexpr std::size_t kMaxThreads = 8;
 
 /// Each open package holds a decompressor's window and a member's tables, so two are enough.
@@ -260,14 +236,10 @@ class FileReader {
 
   Inventory read(const FileList::Entry& file) {
     const Reading reading{inputs_.inspect, host_files_, *file.exclusions, progress_, threads_};
-    Result<Inventory> found = guarded(
-        "", [&] { return file.layout ? read_images(file, reading) : read_file(file, reading); });
     Inventory inventory;
-    if (found) {
-      inventory = std::move(*found);
-    } else {
-      inventory.errors.push_back(found.error());
-    }
+    const auto failure = failure_of(
+        [&] { inventory = file.layout ? read_images(file, reading) : read_file(file, reading); });
+    if (failure) inventory.errors.push_back(*failure);
     inventory.move_to(Location(file.path));
     return inventory;
   }
@@ -329,7 +301,7 @@ class FileReader {
 Inventory read_list(const FileList& list, const Inputs& inputs, HostFiles host_files,
                     ProgressMeter& progress) {
   std::vector<std::uint64_t> sizes;
-  for (const FileList::Entry& file : list.files) sizes.push_back(file.size_bytes);
+  for (const ListedFile& file : list.files) sizes.push_back(file.size_bytes);
 
   // Several files keep the processors busy as it is.
   FileReader reader(inputs, host_files, progress, sizes.size() == 1 ? Threads::two : Threads::one);
@@ -359,8 +331,10 @@ Inventory read_files(const Inputs& inputs, HostFiles host_files, ProgressMeter& 
   Inventory inventory = read_list(list, inputs, host_files, progress);
   if (!inputs.dependencies) return inventory;
   // What a member of a package needs is known only once it has been read.
-  const FileList needed = list_needed(dependencies_of_members(inventory), list, inputs, progress);
-  inventory.add(read_list(needed, inputs, host_files, progress));
+  Walker walker(inputs, progress);
+  walker.pass_over(list);
+  walker.add_needed(dependencies_of_members(inventory));
+  inventory.add(read_list(walker.take(), inputs, host_files, progress));
   return inventory;
 }
 
@@ -384,6 +358,13 @@ Inventory read_process(const Inputs& inputs, HostFiles host_files) {
 }
 
 }  // namespace
+
+FileList list_files(const Inputs& inputs, const ProgressMeter& progress) {
+  Walker walker(inputs, progress);
+  for (const std::string& path : inputs.paths) walker.add_argument(with_slashes(path));
+  if (inputs.dependencies) walker.add_dependencies();
+  return walker.take();
+}
 
 Inventory read_inputs(const Inputs& inputs, HostFiles host_files) {
   if (inputs.paths.empty() == !inputs.pid) {

@@ -33,10 +33,6 @@ struct FileList {
 
 FileList list_files(const Inputs& inputs, const ProgressMeter& progress);
 
-/// Further libraries to read, less those that an earlier list has reached.
-FileList list_needed(const std::vector<Dependency>& dependencies, const FileList& earlier,
-                     const Inputs& inputs, const ProgressMeter& progress);
-
 /// Reads every input, several at a time. The order of the result does not depend on timing.
 Inventory read_inputs(const Inputs& inputs, HostFiles host_files = HostFiles::read);
 

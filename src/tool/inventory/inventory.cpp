@@ -1,7 +1,5 @@
 #include "tool/inventory/inventory.hpp"
 
-#include <iterator>
-
 #include <cuprobe/summary.hpp>
 
 namespace cuprobe {
@@ -10,6 +8,17 @@ namespace {
 template <class T>
 void move_all(std::vector<T>& from, std::vector<T>& to) {
   std::move(from.begin(), from.end(), std::back_inserter(to));
+}
+
+std::string_view without_last_slash(std::string_view path) {
+  if (path.size() > 1 && path.back() == '/') path.remove_suffix(1);
+  return path;
+}
+
+/// What follows `folder` in `glob`. An image in a folder has '!' in place of the slash.
+std::optional<std::string> after_folder(std::string_view glob, std::string_view folder) {
+  if (!consume(glob, folder) || !(consume(glob, "/") || consume(glob, "!"))) return std::nullopt;
+  return std::string(glob);
 }
 
 }  // namespace
@@ -81,26 +90,6 @@ bool Inventory::is_empty() const {
          left_out.empty() && runtime_compilers.empty();
 }
 
-namespace {
-
-std::string_view without_dot(std::string_view path) {
-  consume(path, "./");
-  return path;
-}
-
-std::string_view without_last_slash(std::string_view path) {
-  if (path.size() > 1 && path.back() == '/') path.remove_suffix(1);
-  return path;
-}
-
-/// What follows `folder` in `glob`. An image in a folder has '!' in place of the slash.
-std::optional<std::string> after_folder(std::string_view glob, std::string_view folder) {
-  if (!consume(glob, folder) || !(consume(glob, "/") || consume(glob, "!"))) return std::nullopt;
-  return std::string(glob);
-}
-
-}  // namespace
-
 Exclusions Exclusions::for_file(const std::vector<std::string>& globs, std::string_view path) {
   return {globs, path.substr(0, path.rfind('/') + 1), ""};
 }
@@ -110,20 +99,17 @@ Exclusions Exclusions::for_folder(const std::vector<std::string>& globs, std::st
   return {globs, above, file_name(without_last_slash(path))};
 }
 
-Exclusions Exclusions::for_any_path(const std::vector<std::string>& globs) {
-  return {globs, "", ""};
-}
-
 Exclusions::Exclusions(const std::vector<std::string>& globs, std::string_view above,
                        std::string_view folder_name)
     : above_bytes_(above.size()) {
-  std::string_view typed_folder = without_dot(above);
+  std::string_view typed_folder = above;
+  consume(typed_folder, "./");
   if (!typed_folder.empty()) typed_folder.remove_suffix(1);
   for (const std::string& typed : globs) {
-    const auto is_it = [&](const Rule& rule) { return rule.typed == typed; };
-    if (any(rules_, is_it)) continue;
+    if (find_with(rules_, &Rule::typed, typed) != nullptr) continue;
     const std::string slashed = with_slashes(typed);
-    std::string_view glob = without_dot(without_last_slash(slashed));
+    std::string_view glob = without_last_slash(slashed);
+    consume(glob, "./");
     Rule& rule = rules_.emplace_back(Rule{typed, std::string(glob), {}});
     if (auto rest = after_folder(glob, typed_folder)) rule.from_input.push_back(std::move(*rest));
     if (consume(glob, "*/") || consume(glob, "**/")) rule.from_input.emplace_back(glob);
@@ -158,14 +144,6 @@ bool Exclusions::drop(std::string_view path, Inventory& inventory,
     dropped = true;
   }
   return dropped;
-}
-
-bool Exclusions::drop_file(std::string_view path, Inventory& inventory) const {
-  return drop(path, inventory, &LeftOut::files);
-}
-
-bool Exclusions::drop_folder(std::string_view path, Inventory& inventory) const {
-  return drop(path, inventory, &LeftOut::folders);
 }
 
 }  // namespace cuprobe

@@ -81,12 +81,16 @@ class Exclusions {
   /// For what lies below a folder.
   static Exclusions for_folder(const std::vector<std::string>& globs, std::string_view path);
   /// For paths that nobody typed, such as a process's modules. All of each can match.
-  static Exclusions for_any_path(const std::vector<std::string>& globs);
+  static Exclusions for_any_path(const std::vector<std::string>& globs) { return {globs, "", ""}; }
 
   bool matches(std::string_view path) const;
-  /// The same, and each glob that matches counts it in `inventory`.
-  bool drop_file(std::string_view path, Inventory& inventory) const;
-  bool drop_folder(std::string_view path, Inventory& inventory) const;
+  /// The same, and each glob that matches counts it in the inventory.
+  bool drop_file(std::string_view path, Inventory& in) const {
+    return drop(path, in, &LeftOut::files);
+  }
+  bool drop_folder(std::string_view path, Inventory& in) const {
+    return drop(path, in, &LeftOut::folders);
+  }
 
  private:
   struct Rule {

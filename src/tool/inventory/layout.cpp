@@ -1,7 +1,6 @@
 #include "tool/inventory/layout.hpp"
 
 #include "core/json/parser.hpp"
-#include "tool/inventory/archive.hpp"
 
 namespace cuprobe {
 namespace {
@@ -58,7 +57,7 @@ class LayoutReader {
     } else if (docker.is_object()) {
       add_skopeo_images(docker);
     } else if (is_here(kDockerIndex) && is_here(kDockerMarker)) {
-      fail(ErrorCode::damaged, cat("the image's manifest ", kDockerIndex, " is damaged"));
+      damaged(cat("the image's manifest ", kDockerIndex, " is damaged"));
     }
     add_oci_index();
     return std::move(layout_);
@@ -131,18 +130,18 @@ class LayoutReader {
       const auto [path, about] = listed[next];
       const Json document = parse(path);
       if (!document.is_object() && (next > 0 ? is_here(path) : is_here(kOciMarker))) {
-        fail(ErrorCode::damaged, cat("the image's manifest ", path, " is damaged"));
+        damaged(cat("the image's manifest ", path, " is damaged"));
       }
       add_oci_image(document, about);
       for (const Json& descriptor : list_in(document, "manifests")) {
         if (!descriptor.contains("digest") || !seen.insert(blob_of(descriptor)).second) continue;
         listed.emplace_back(blob_of(descriptor), described(descriptor, about));
         if (is_here(blob_of(descriptor))) continue;
-        if (is_index(descriptor)) {
+        const std::string type = text_in(descriptor, "mediaType");
+        if (contains(type, "image.index") || contains(type, "manifest.list")) {
           lacks_index = true;
         } else if (next == 0 && is_tag(descriptor) && is_here(kOciMarker)) {
-          fail(ErrorCode::damaged,
-               cat("the manifest of the image ", listed.back().second.name, " is missing"));
+          damaged(cat("the manifest of the image ", listed.back().second.name, " is missing"));
         }
       }
       // Without it there is no telling which manifests are meant, so all are.
@@ -156,13 +155,8 @@ class LayoutReader {
     }
     const bool has_nothing = layout_.is_empty() && layout_.artifacts.empty();
     if (has_nothing && listed.size() > 1 && is_here(kOciMarker)) {
-      fail(ErrorCode::damaged, "none of the images that its index lists is there");
+      damaged("none of the images that its index lists is there");
     }
-  }
-
-  static bool is_index(const Json& descriptor) {
-    const std::string type = text_in(descriptor, "mediaType");
-    return contains(type, "image.index") || contains(type, "manifest.list");
   }
 
   /// A whole image, as against one of an image's platforms.
@@ -208,7 +202,7 @@ class LayoutReader {
     if (stacked_ > kMaxLayers) return refuse(kMaxLayers, "layers");
     const Json config = parse(image.config);
     if (!config.is_object() && is_here(image.config) && is_digest(file_name(image.config))) {
-      fail(ErrorCode::damaged, cat("the image's configuration ", image.config, " is damaged"));
+      damaged(cat("the image's configuration ", image.config, " is damaged"));
     }
     take_platform(config, image.about);
     image.about.env = texts_in(field_of(config, "config"), "Env");
@@ -216,12 +210,13 @@ class LayoutReader {
     layout_.images.push_back(std::move(image));
   }
 
-  void fail(ErrorCode code, std::string cause) {
-    layout_.errors.push_back({code, "", std::move(cause)});
+  void damaged(std::string cause) {
+    layout_.errors.push_back({ErrorCode::damaged, "", std::move(cause)});
   }
 
   void refuse(std::size_t limit, const char* what) {
-    fail(ErrorCode::over_limit, cat("over the limit of ", limit, ' ', what));
+    layout_.errors.push_back(
+        {ErrorCode::over_limit, "", cat("over the limit of ", limit, ' ', what)});
     is_over_limit_ = true;
   }
 

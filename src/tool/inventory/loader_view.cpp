@@ -1,13 +1,6 @@
 #include "tool/inventory/loader_view.hpp"
 
 namespace cuprobe {
-namespace {
-
-std::string loader_path(const Location& location) {
-  return cat(location.is_packed() ? "/" : "", location.path());
-}
-
-}  // namespace
 
 LoaderView::LoaderView(const Inventory& inventory, Location top, bool sees_this_system)
     : top_(std::move(top)), sees_this_system_(sees_this_system) {
@@ -23,7 +16,7 @@ LoaderView::LoaderView(const Inventory& inventory, Location top, bool sees_this_
   for (const Link& link : inventory.links) {
     if (top_.empty() || !link.location.lies_in(top_) || link.location.top() != top_) continue;
     members_.nodes[std::string(link.location.path())].link_target =
-        link.original ? loader_path(*link.original) : link.target;
+        link.original ? link.original->loader_path() : link.target;
   }
   image_ = find_first(inventory.images, [&](const auto& image) { return image.top == top_; });
   // An exported container or a SquashFS image has no configuration, but it has its own libc.
@@ -71,11 +64,11 @@ const HostFile* LoaderView::file_at(const std::string& loader_path) {
 }
 
 const HostFile* LoaderView::file_at(const Location& location) {
-  return location.top() == top_ ? file_at(loader_path(location)) : nullptr;
+  return location.top() == top_ ? file_at(location.loader_path()) : nullptr;
 }
 
 LoadedFile LoaderView::as_root(const HostFile& file) const {
-  std::string path = loader_path(file.location);
+  std::string path = file.location.loader_path();
   if (file.linkage.is_program && !file.location.is_packed()) path = real_path(path).value_or(path);
   return {file.location.text(), folder_of(path), file.linkage};
 }
@@ -90,7 +83,7 @@ std::vector<Candidate> LoaderView::candidates(const HostFile& asker,
     return found;
   }
   // Python adds folders at run time, so this models no order.
-  std::vector<Candidate> found{{path_beside(loader_path(asker.location), name), Via::own_path}};
+  std::vector<Candidate> found{{path_beside(asker.location.loader_path(), name), Via::own_path}};
   if (!kIsWindows || !sees_this_system_) return found;
   std::vector<std::string> folders = folders_in("PATH");
   for (const std::string& toolkit : folders_in("CUDA_PATH")) {
@@ -129,16 +122,16 @@ std::vector<Dependency> LoaderView::dependencies_of(const HostFile& file) {
   const OpenLibrary open = [&](const std::string& path) {
     const HostFile* member = members_.file_at(path);
     if (member == nullptr) return reaches_disk() ? open_library(path) : LoadedFile{path, "", {}};
-    loader_paths[member->location.text()] = loader_path(member->location);
+    loader_paths[member->location.text()] = member->location.loader_path();
     return LoadedFile{member->location.text(), folder_of(path), member->linkage};
   };
-  auto found = guarded("", [&] { return walk_dependencies(as_root(file), *search_, open); });
-  if (!found) return {};
-  for (Dependency& each : *found) {
+  auto found = guarded_or(std::vector<Dependency>(),
+                          [&] { return walk_dependencies(as_root(file), *search_, open); });
+  for (Dependency& each : found) {
     const auto member = loader_paths.find(each.path.value_or(""));
     if (member != loader_paths.end()) each.path = member->second;
   }
-  return std::move(*found);
+  return found;
 }
 
 std::vector<Dependency> dependencies_of_members(const Inventory& inventory) {

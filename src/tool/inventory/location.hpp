@@ -25,6 +25,8 @@ class Location {
   Location top() const { return Location(view().substr(0, steps_.rfind(kInto) + 1)); }
   /// Its path within that archive, or on disk.
   std::string_view path() const { return view().substr(steps_.rfind(kInto) + 1); }
+  /// The same as a loader sees it, to which the archive's top is the root.
+  std::string loader_path() const { return cat(is_packed() ? "/" : "", path()); }
   /// The file on disk that it is, or that it lies within.
   std::string_view file_on_disk() const { return view().substr(0, steps_.find(kInto)); }
   /// The folder that holds it. An archive's top lies in the archive's folder.
@@ -33,10 +35,6 @@ class Location {
   }
   std::string_view name() const { return trimmed().substr(folder().steps_.size()); }
   bool lies_in(const Location& folder) const { return starts_with(steps_, folder.steps_); }
-  /// What follows `folder`, in which it lies.
-  Location below(const Location& folder) const {
-    return Location(view().substr(folder.steps_.size()));
-  }
 
   std::string text() const { return join(split(steps_, kInto), "!"); }
   bool empty() const { return steps_.empty(); }

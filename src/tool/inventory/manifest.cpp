@@ -114,23 +114,20 @@ std::optional<std::string> editable_folder(std::string_view direct_url) {
   return std::string(folder);
 }
 
-void add_manifest(const std::string& path, std::vector<Manifest>& found) {
-  const auto kind = manifest_kind(Location(path));
-  auto manifest = kind ? read_manifest_file(*kind, path) : std::nullopt;
-  if (manifest) found.push_back(std::move(*manifest));
-}
-
 /// `folder` ends in a slash.
 void add_manifests_in(const std::string& folder, std::vector<Manifest>& found) {
+  const auto add = [&](const std::string& path) {
+    if (auto manifest = read_manifest_file(path)) found.push_back(std::move(*manifest));
+  };
   for (const std::string& name : list_folder(folder)) {
     if (ends_with(name, ".dist-info")) {
-      add_manifest(cat(folder, name, "/METADATA"), found);
-      add_manifest(cat(folder, name, "/RECORD"), found);
+      add(cat(folder, name, "/METADATA"));
+      add(cat(folder, name, "/RECORD"));
     } else if (name == "torch") {
-      add_manifest(folder + "torch/version.py", found);
+      add(folder + "torch/version.py");
     } else if (name == "conda-meta") {
       for (const std::string& record : list_folder(folder + name)) {
-        add_manifest(cat(folder, name, '/', record), found);
+        add(cat(folder, name, '/', record));
       }
     }
   }
@@ -179,12 +176,13 @@ std::optional<Manifest> read_manifest(ManifestKind kind, const StreamReader& rea
   return manifest;
 }
 
-std::optional<Manifest> read_manifest_file(ManifestKind kind, const std::string& path) {
-  if (!is_regular_file(path)) return std::nullopt;
-  auto manifest = guarded(path, [&] { return read_manifest(kind, open_stream(path)); });
-  if (!manifest || !*manifest) return std::nullopt;
-  (*manifest)->location = Location(path);
-  return *std::move(manifest);
+std::optional<Manifest> read_manifest_file(const std::string& path) {
+  const auto kind = manifest_kind(Location(path));
+  if (!kind || !is_regular_file(path)) return std::nullopt;
+  auto manifest = guarded_or(std::optional<Manifest>(),
+                             [&] { return read_manifest(*kind, open_stream(path)); });
+  if (manifest) manifest->location = Location(path);
+  return manifest;
 }
 
 std::vector<Manifest> manifests_above(const std::vector<std::string>& paths) {

@@ -40,7 +40,8 @@ std::optional<Manifest::Kind> manifest_kind(const Location& location);
 
 /// Leaves Manifest::location empty. Gives nothing for another program's file of the same name.
 std::optional<Manifest> read_manifest(Manifest::Kind kind, const StreamReader& read);
-std::optional<Manifest> read_manifest_file(Manifest::Kind kind, const std::string& path);
+/// Empty also for a file that is no metadata.
+std::optional<Manifest> read_manifest_file(const std::string& path);
 
 /// The metadata of the installations that `paths` lie within, such as a `site-packages` above them.
 std::vector<Manifest> manifests_above(const std::vector<std::string>& paths);

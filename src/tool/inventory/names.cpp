@@ -3,7 +3,6 @@
 namespace cuprobe {
 namespace {
 
-using namespace std::string_view_literals;
 using NameEnd = std::string_view;
 
 constexpr NameEnd kBinaryEnds[] = {".so",    ".a",      ".o",   ".dll",  ".pyd",
@@ -57,8 +56,6 @@ bool is_driver_placeholder(std::string_view path) {
          contains(path, "/tegra/") || contains(path, "/wsl/drivers/");
 }
 
-bool is_text(std::string_view head) { return !contains(head, "\0"sv); }
-
 std::optional<std::string> what_text_is(std::string_view head) {
   constexpr std::size_t kShortBytes = 512;
   const std::string text = lower(to_utf8(head.substr(0, kShortBytes)));
@@ -109,12 +106,13 @@ std::optional<std::string> why_not_what_it_claims(std::string_view path, std::st
                                                   bool is_named) {
   const std::string name = lower(file_name(path));
   const bool is_compressed = name_once_expanded(name) != name;
+  const bool is_text = !contains(head, "\0"sv);
   const Purpose purpose = purpose_of_name(name);
   if (purpose == Purpose::data && !(is_named && is_compressed)) {
     // A program has no ending, and neither has standard input. Nor has LICENSE, but that is text.
     const bool may_be_binary =
         contains(name, ".") ? ends_with_any(name, kLikelyBinaryEnds) : file_name(path) == name;
-    if (!is_named || !may_be_binary || !is_text(head)) return std::nullopt;
+    if (!is_named || !may_be_binary || !is_text) return std::nullopt;
     if (head.empty() && contains(name, ".")) return "the file is empty";
     const auto what = what_text_is(head);
     return what || path != "-" ? what : "it is only text";
@@ -124,20 +122,20 @@ std::optional<std::string> why_not_what_it_claims(std::string_view path, std::st
 
   if (head.empty() && is_driver_placeholder(path)) return std::nullopt;
   if (head.empty()) return "the file is empty";
-  if (auto text = is_text(head) ? what_text_is(head) : std::nullopt) return text;
+  if (auto text = is_text ? what_text_is(head) : std::nullopt) return text;
   if (head.find_first_not_of('\0') == std::string_view::npos &&
       (is_binary_name(name) || is_compressed)) {
     return "it starts with nothing but zeros";
   }
-  if (is_text(head) && (ends_with(name, ".cubin") || ends_with(name, ".fatbin"))) {
+  if (is_text && (ends_with(name, ".cubin") || ends_with(name, ".fatbin"))) {
     return "it is named as device code, but holds text";
   }
   // A linker script has a binary's name, "Dockerfile.deb" a package's, and a pickled checkpoint
   // often a tar's.
-  const bool must_be_packed = ends_with(name, ".whl") ||
-                              (ends_with_any(name, kPackageEnds) && (is_named || !is_text(head))) ||
-                              (is_named && (is_compressed || purpose == Purpose::archive ||
-                                            ends_with_any(name, kImageEnds)));
+  const bool must_be_packed =
+      ends_with(name, ".whl") || (ends_with_any(name, kPackageEnds) && (is_named || !is_text)) ||
+      (is_named &&
+       (is_compressed || purpose == Purpose::archive || ends_with_any(name, kImageEnds)));
   if (must_be_packed) return "it is named as a package, but holds nothing that can be unpacked";
   return std::nullopt;
 }

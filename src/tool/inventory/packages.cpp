@@ -142,8 +142,7 @@ std::vector<PackageIndex::Claim> PackageIndex::claims_on(const Location& file) c
   }
   for (; first != last; ++first) {
     const Claim& claim = first->second;
-    const auto is_same = [&](const Claim& other) { return other.package == claim.package; };
-    if (!any(found, is_same)) found.push_back(claim);
+    if (find_with(found, &Claim::package, claim.package) == nullptr) found.push_back(claim);
   }
   return found;
 }

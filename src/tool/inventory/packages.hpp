@@ -94,4 +94,14 @@ Location canonical_folder(const Location& folder);
 /// A file's path as its package lists it: "torch/lib/libtorch_cuda.so".
 std::string path_within(const Package& package, const std::string& path);
 
+// The Python at a prefix.
+
+Prefix describe_prefix(const Location& folder);
+
+/// What the `.pth` files and the editable installs in a folder of packages add.
+std::vector<std::string> added_folders(const std::string& packages);
+
+/// The names of the files where this system's loader looks, whoever asks.
+std::vector<std::string> libraries_of_this_system();
+
 }  // namespace cuprobe

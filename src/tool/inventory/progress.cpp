@@ -1,6 +1,5 @@
 #include "tool/inventory/progress.hpp"
 
-#include <future>
 #include <numeric>
 #include <thread>
 
@@ -9,7 +8,6 @@ namespace cuprobe {
 void ProgressMeter::watch(const std::function<void()>& work) {
   if (!callback_) return work();
   tell();
-
   std::future<void> done = start_or_defer(work);
   try {
     while (done.wait_for(std::chrono::milliseconds(50)) == std::future_status::timeout) tell();
@@ -28,8 +26,6 @@ void ProgressMeter::start_file(std::string_view path) {
   const std::lock_guard lock(path_mutex_);
   path_ = path;
 }
-
-void ProgressMeter::fail_if_stopped() const { cuprobe::fail_if_stopped(stopped_); }
 
 void ProgressMeter::tell() {
   if (stopped_) return;
@@ -54,7 +50,6 @@ void run_largest_first(const std::vector<std::uint64_t>& sizes, std::size_t most
   std::size_t threads = std::min(most_threads, sizes.size());
   if (threads > 1) threads = std::min<std::size_t>(threads, std::thread::hardware_concurrency());
   std::vector<std::future<void>> helpers;
-
   for (std::size_t i = 1; i < threads; ++i) helpers.push_back(start_or_defer(take_jobs));
   take_jobs();
   for (auto& helper : helpers) helper.get();

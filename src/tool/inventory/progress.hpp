@@ -22,7 +22,7 @@ class ProgressMeter {
   void add_bytes(std::size_t bytes) { bytes_ += bytes; }
   /// Set once the callback has asked for the work to end.
   const std::atomic<bool>& stopped() const { return stopped_; }
-  void fail_if_stopped() const;
+  void fail_if_stopped() const { cuprobe::fail_if_stopped(stopped_); }
 
  private:
   void tell();

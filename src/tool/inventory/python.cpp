@@ -1,7 +1,8 @@
-#include "tool/inventory/python.hpp"
-
+// The folders that the Python at a prefix imports from, found without running it.
 #include <cuprobe/environment.hpp>
 #include <cuprobe/inputs.hpp>
+
+#include "tool/inventory/packages.hpp"
 
 namespace cuprobe {
 namespace {
@@ -21,15 +22,19 @@ bool inherits(const std::string& prefix) {
   return lower(venv_setting(prefix, "include-system-site-packages")) == "true";
 }
 
-/// Of a folder such as "python3.10", by the version that a virtual environment was made for.
-bool is_for_other_python(std::string_view folder, const std::string& prefix) {
+/// Leaves those that a virtual environment's own version of Python uses.
+void drop_other_pythons(Paths& folders, const std::string& prefix) {
   using Release = MajorMinor<Prefix>;
   const std::string setting =
       venv_setting(prefix, "version") + venv_setting(prefix, "version_info");
   std::string_view version = setting;
   const auto own = consume_version<Release>(version);
-  const auto other = consume(folder, "python") ? consume_version<Release>(folder) : std::nullopt;
-  return own && other && own != other;
+  remove_where(folders, [&](const std::string& folder) {
+    const std::string above = folder_of(folder);
+    std::string_view name = file_name(above);  // "python3.10"
+    const auto other = consume(name, "python") ? consume_version<Release>(name) : std::nullopt;
+    return own && other && own != other;
+  });
 }
 
 /// Its own `site-packages` and `dist-packages`.
@@ -91,9 +96,7 @@ Paths inherited_folders(const std::string& prefix) {
   if (!inherits(prefix) || home.empty()) return {};
   const std::string base = file_name(home) == "bin" ? folder_of(home) : home;
   Paths folders = package_folders(base);
-  remove_where(folders, [&](const std::string& folder) {
-    return is_for_other_python(file_name(folder_of(folder)), prefix);
-  });
+  drop_other_pythons(folders, prefix);
   // Debian's Python keeps what pip installs apart from what apt does.
   const auto local = folder_for_same_python(prefix, base + "/local");
   if (local && ends_with(*local, "dist-packages")) folders.push_back(*local);
@@ -120,32 +123,17 @@ bool sees_other_packages(const std::string& prefix) {
 }
 
 /// All that is in an environment which pipx or uv made for this command, up to the first - or dot.
-constexpr std::string_view kBareNecessities[] = {"cuprobe",
-                                                 "pip",
-                                                 "setuptools",
-                                                 "wheel",
-                                                 "pkg_resources",
-                                                 "_distutils_hack",
-                                                 "distutils",
-                                                 "_virtualenv",
-                                                 "pipx_shared",
-                                                 "__pycache__",
-                                                 ""};
+constexpr std::string_view kBareNecessities[] = {
+    "cuprobe",         "pip",       "setuptools",  "wheel",       "pkg_resources",
+    "_distutils_hack", "distutils", "_virtualenv", "pipx_shared", "__pycache__"};
 /// Conda's base environment keeps the others, and its downloads, within itself.
 constexpr std::string_view kCondaStores[] = {"envs", "pkgs", "conda-bld"};
-
-Paths distributions_in(const std::string& folder) {
-  Paths names;
-  for (const std::string& name : list_folder(folder)) {
-    if (ends_with(name, ".dist-info")) names.push_back(lower(name.substr(0, name.find('-'))));
-  }
-  return names;
-}
 
 bool holds_only_us(const std::string& prefix) {
   for (const std::string& folder : package_folders(prefix)) {
     for (const std::string& name : list_folder(folder)) {
-      if (!includes(kBareNecessities, name.substr(0, name.find_first_of("-.")))) return false;
+      const std::string stem = name.substr(0, name.find_first_of("-."));
+      if (!stem.empty() && !includes(kBareNecessities, stem)) return false;
     }
   }
   return inherited_folders(prefix).empty();
@@ -163,8 +151,11 @@ std::optional<Environment> own_environment(const std::string& prefix) {
     return Environment{description, all_that_python_sees(prefix)};
   }
   // A system's or a user's Python, whose prefix holds much else.
+  const auto is_ours = [](const std::string& name) {
+    return ends_with(name, ".dist-info") && lower(name.substr(0, name.find('-'))) == "cuprobe";
+  };
   for (const std::string& folder : package_folders(prefix)) {
-    if (includes(distributions_in(folder), "cuprobe")) {
+    if (any(list_folder(folder), is_ours)) {
       return Environment{cat(folder, ", where cuprobe is installed"), {folder}};
     }
   }
@@ -245,9 +236,7 @@ Paths environment_paths(const std::string& prefix) {
   paths = package_folders(prefix);
   const std::size_t count = paths.size();
   // An environment that was made again for a later Python keeps the earlier one's packages.
-  remove_where(paths, [&](const std::string& folder) {
-    return is_for_other_python(file_name(folder_of(folder)), prefix);
-  });
+  drop_other_pythons(paths, prefix);
   if (paths.size() == count || paths.empty()) paths = {prefix};
   for (std::string& folder : inherited_folders(prefix)) paths.push_back(std::move(folder));
   return paths;

@@ -3,7 +3,6 @@
 #include <cuprobe/summary.hpp>
 #include <cuprobe/text.hpp>
 
-#include "tool/inventory/layout.hpp"
 #include "tool/inventory/names.hpp"
 #include "tool/unpack/deflate.hpp"
 #include "tool/unpack/unpacker.hpp"
@@ -179,29 +178,16 @@ constexpr std::size_t kWholeBytes = kMaxDocumentBytes;
 /// A smaller zip is read before a second thread would have started.
 constexpr std::uint64_t kTwoThreadBytes = 4 * kMiB;
 
-bool wraps_one_stream(Packing packing) { return packing >= Packing::gzip; }
-
 /// Runs `work`, and keeps its failure beside what it had found until then.
 template <class Work>
 void attempt(FileContents& contents, Work work) {
-  const auto done = guarded("", [&] {
-    work();
-    return true;
-  });
-  if (!done) contents.fail(done.error().code, done.error().cause);
+  if (const auto failure = failure_of(work)) contents.fail(failure->code, failure->cause);
 }
 
 void expect_only_zeros(Stream& rest) {
   if (!rest.skip_zeros()) {
     rest.fail_here("a member's header is damaged, or more follows the package's end");
   }
-}
-
-/// Why a file of this format cannot be opened here. Zip and gzip need no libarchive.
-std::optional<std::string> obstacle_to(Packing packing, bool can_seek) {
-  const bool is_deflate = packing == Packing::gzip || (packing == Packing::zip && can_seek);
-  if (is_deflate && best_deflate() != nullptr) return std::nullopt;
-  return why_not_unpacked(packing);
 }
 
 /// Reads one input. Its members may be read on two threads.
@@ -243,12 +229,17 @@ class PackageReader {
   FileContents read_packed(Stream& data, Source* whole, const PackedFormat& format,
                            const Place& place) {
     const Packing packing = format.packing;
+    const bool wraps_one_stream = packing >= Packing::gzip;
     if (packing == Packing::closed) return leave_closed(format, place);
     if (packing == Packing::seven_zip && whole == nullptr) {
       return leave_closed(format, place, "it can be read only as a file of its own");
     }
     FileContents contents;
-    if (const auto obstacle = obstacle_to(packing, whole != nullptr)) {
+    // Zip and gzip need no libarchive.
+    const bool is_deflate =
+        packing == Packing::gzip || (packing == Packing::zip && whole != nullptr);
+    const bool is_ours = is_deflate && best_deflate() != nullptr;
+    if (const auto obstacle = is_ours ? std::nullopt : why_not_unpacked(packing)) {
       contents = leave_closed(format, place, *obstacle);
       if (!place.is_named) return contents;
       contents.fail(ErrorCode::unavailable,
@@ -258,7 +249,7 @@ class PackageReader {
     }
     attempt(contents, [&] {
       expansion_.enter(place.depth);
-      if (wraps_one_stream(packing)) {
+      if (wraps_one_stream) {
         read_wrapped(data, packing, place, contents);
       } else if (packing == Packing::zip && whole != nullptr) {
         read_zip(data, *whole, place, contents);
@@ -268,7 +259,7 @@ class PackageReader {
     });
     contents.purpose = std::max(contents.purpose.value_or(Purpose::data), format.purpose);
     // Only a tar can turn out to be a layer.
-    if (packing != Packing::tar && !wraps_one_stream(packing)) {
+    if (packing != Packing::tar && !wraps_one_stream) {
       unpack(contents, place.location, reading_.exclusions);
     }
     return contents;
@@ -335,12 +326,10 @@ class PackageReader {
       const bool is_excluded = members.excludes(member->name);
       if (!is_excluded) expansion_.expect(member->size_bytes.value_or(0));
       Stream data = expanding(pull, place.depth, member->size_bytes);
-      if (is_excluded && packing == Packing::zip) {
-        members.add_file(member->name, {});
-      } else {
-        members.add_file(member->name,
-                         read_member(data, members.place_of(member->name), is_excluded));
-      }
+      const bool is_skipped = is_excluded && packing == Packing::zip;
+      const Place inner = members.place_of(member->name);
+      members.add_file(member->name,
+                       is_skipped ? FileContents() : read_member(data, inner, is_excluded));
       // Passing over a member expands it too, but unseen, unless it is stored as it is.
       if (packing != Packing::tar) data.drain();
       if (is_excluded && data.failure()) data.fail_here("");
@@ -472,9 +461,8 @@ FileContents read_plain_file(const Head& head, const Place& place, const Reading
   if (is_empty_tar(head, place)) return empty_tar();
   const std::string path(place.location.path());
   FileContents contents;
-  if (const auto kind = manifest_kind(place.location)) {
-    auto manifest = read_manifest_file(*kind, path);
-    if (manifest) contents.inventory.manifests.emplace_back(std::move(*manifest)).location = {};
+  if (auto manifest = read_manifest_file(path)) {
+    contents.inventory.manifests.emplace_back(std::move(*manifest)).location = {};
   }
   // A thin archive's members are found through its path.
   const bool is_at_hand = head.is_whole && !starts_with(head.bytes, "!<thin>");

@@ -2,7 +2,6 @@
 
 #include "tool/inventory/loader_view.hpp"
 #include "tool/inventory/names.hpp"
-#include "tool/inventory/python.hpp"
 
 namespace cuprobe {
 namespace {
@@ -38,9 +37,9 @@ std::optional<Location> prefix_of(const Distribution& package) {
   }
   if (auto prefix = prefix_above(root)) return prefix;
   // `pip install --target`. An unpacked wheel looks the same, but for the installer's mark.
+  if (root.is_packed()) return std::nullopt;
   std::size_t distributions = 0;
-  for (const std::string& name :
-       root.is_packed() ? std::vector<std::string>() : list_folder(path)) {
+  for (const std::string& name : list_folder(path)) {
     if (!ends_with(name, ".dist-info")) continue;
     if (++distributions > 1 || is_regular_file(cat(path, name, "/INSTALLER"))) return root;
   }
@@ -78,11 +77,10 @@ std::vector<Manifest> all_manifests(const Inventory& inventory, const Inputs& in
 
 /// Where it cannot be read, it may.
 bool may_mention(const SurveyedFile& file, const Markers& words) {
-  const auto found = guarded("", [&] {
+  return guarded_or(true, [&] {
     FileSource source(file.location.text());
     return Window(source).find(words, 0).has_value();
   });
-  return !found || *found;
 }
 
 bool holds_cuda_plugin(const std::string& folder, int depth) {
@@ -242,13 +240,11 @@ class Surveyor {
   const std::vector<Pin>& pins_of(LoaderView& view, const std::string& name) {
     const auto [known, is_new] = pins_.try_emplace({&view, name});
     if (!is_new) return known->second;
-    const auto is_cuda = [](const std::string& needed) {
-      return find_cuda_library(needed) != nullptr;
-    };
     for (const HostFile* file : view.files()) {
       const Linkage& linkage = file->linkage;
       const bool is_loaded = includes(linkage.needed, name);
-      const bool hands_down = linkage.rpath && (linkage.is_program || any(linkage.needed, is_cuda));
+      const bool hands_down =
+          linkage.rpath && (linkage.is_program || any(linkage.needed, find_cuda_library));
       if (!is_loaded && !hands_down) continue;
       const auto found = view.search(*file, name);
       if (!found.empty() && is_own_path(found[0].via))
@@ -257,8 +253,8 @@ class Surveyor {
     return known->second;
   }
 
-  void add_copy(const HostFile* copy, Need& need) {
-    if (!includes(need.copies, &surveyed(*copy))) need.copies.push_back(&surveyed(*copy));
+  void add_copy(const HostFile* copy, std::vector<const SurveyedFile*>& copies) {
+    if (!includes(copies, &surveyed(*copy))) copies.push_back(&surveyed(*copy));
   }
 
   /// A soname is loaded once. PyTorch's RPATH brings in its own cuBLAS before cuSOLVER asks for
@@ -267,7 +263,7 @@ class Surveyor {
     for (const Pin& pin : pins_of(view, need.name)) {
       const SurveyedFile& other = surveyed(*pin.by);
       if (other.prefix != asker.prefix || (!pin.is_loaded && asker.linkage.runpath)) continue;
-      add_copy(pin.copy, need);
+      add_copy(pin.copy, need.copies);
       need.is_in_reach |= other.owner == asker.owner;
     }
   }
@@ -292,7 +288,7 @@ class Surveyor {
     need.name = name;
     need.is_in_reach = !found.empty();
     if (!found.empty()) {
-      add_copy(found[0].file, need);
+      add_copy(found[0].file, need.copies);
       need.via = found[0].via;
       if (is_own_path(*need.via)) return need;
     }
@@ -308,7 +304,7 @@ class Surveyor {
       need.copies.clear();
       need.via.reset();
     }
-    for (const HostFile* copy : installed) add_copy(copy, need);
+    for (const HostFile* copy : installed) add_copy(copy, need.copies);
     add_loaded_by_others(surveyed(asker), view, need);
     const auto has_it = [&](const std::string& folder) {
       return is_regular_file(cat(folder, '/', name));
@@ -343,10 +339,8 @@ class Surveyor {
     for (auto entry = by_name_.lower_bound(stem);
          entry != by_name_.end() && starts_with(entry->first, stem); ++entry) {
       if (stem_of(entry->first) != stem || version_in_name(entry->first).size() != 1) continue;
-      for (const HostFile* copy : installed_copies(asker, entry->first)) {
-        if (!includes(need.other_majors, &surveyed(*copy)))
-          need.other_majors.push_back(&surveyed(*copy));
-      }
+      for (const HostFile* copy : installed_copies(asker, entry->first))
+        add_copy(copy, need.other_majors);
     }
   }
 
@@ -483,10 +477,10 @@ class Surveyor {
     for (const std::string& site : sites) {
       for (std::string& folder : added_folders(site)) folders.push_back(std::move(folder));
     }
-    for (const std::string& folder : survey_.prefixes.empty() || sites.empty()
-                                         ? std::vector<std::string>()
-                                         : folders_in("PYTHONPATH")) {
-      if (is_folder(folder)) folders.push_back(real_path(folder).value_or(folder));
+    if (!survey_.prefixes.empty() && !sites.empty()) {
+      for (const std::string& folder : folders_in("PYTHONPATH")) {
+        if (is_folder(folder)) folders.push_back(real_path(folder).value_or(folder));
+      }
     }
     // What a package lists is known by its name, since links may lead to it from anywhere.
     std::set<std::pair<const Distribution*, std::string_view>> read;
@@ -542,11 +536,8 @@ bool has_no_tie_to_cuda(const Survey& survey) {
       any(survey.code, may_hold_code) || !survey.missing_for_programs.empty())
     return false;
   return !any(survey.files, [](const SurveyedFile& file) {
-    const auto is_nvidias = [](const std::string& name) {
-      return find_nvidia_library(name) != nullptr;
-    };
-    if (file.location.is_packed() || file.compiler || any(file.linkage.needed, is_nvidias) ||
-        has_cuda_plugin_near(file))
+    if (file.location.is_packed() || file.compiler ||
+        any(file.linkage.needed, find_nvidia_library) || has_cuda_plugin_near(file))
       return true;
     // Programs on ggml ask libcuda for the GPUs even where they have no code for them.
     const bool opens_cuda = file.is_windows ? may_mention(file, {"nvcuda", "cudart"})

@@ -1,8 +1,6 @@
 // Everything that the rules rest on. Making it reads the disk; the rules read only this.
 #pragma once
 
-#include <deque>
-
 #include <cuprobe/inputs.hpp>
 
 #include "tool/inventory/inventory.hpp"
@@ -19,8 +17,8 @@ struct Need {
   /// Any one of these, depending on what the process has loaded before. Empty where there is none.
   std::vector<const SurveyedFile*> copies;
   std::optional<Via> via;  ///< Of the first. Unset where it is merely installed.
-  const SurveyedFile* hidden =
-      nullptr;               ///< The file's own copy, where a variable puts another first.
+  /// The file's own copy, where a variable puts another first.
+  const SurveyedFile* hidden = nullptr;
   bool is_in_reach = false;  ///< The loader finds one, or the file's own package has loaded it.
   std::vector<const SurveyedFile*> other_majors;  ///< Installed in place of one that is missing.
 };
@@ -39,8 +37,8 @@ struct SurveyedFile : HostFile, Ownership {
   bool is_input = false;  ///< Otherwise it was read because an input needs it.
   bool in_image = false;
   const Binary* code = nullptr;  ///< Null where it has no device code.
-  std::vector<int>
-      release;  ///< From its name, its banner, or NVIDIA's wheel. Empty where none says.
+  /// From its name, its banner, or NVIDIA's wheel. Empty where none says.
+  std::vector<int> release;
   std::vector<Need> needs;
   std::optional<TritonUse> triton;
 

@@ -10,32 +10,13 @@
 #endif
 
 namespace cuprobe {
-
-std::size_t Inflater::read(char* buffer, std::size_t size) {
-  constexpr std::size_t kMaxStepBytes = 16 * kMiB;
-  while (!ended_) {
-    const std::string_view input = packed_.peek_some().substr(0, kMaxStepBytes);
-    const Step done = step(input, buffer, std::min(size, kMaxStepBytes));
-    packed_.skip(done.taken);
-    if (done.is_corrupt) packed_.fail_here("its compressed data is corrupt");
-    ended_ = done.is_last;
-    if (!done.overshoot.empty()) packed_.put_back(done.overshoot);
-    if (done.given > 0) return done.given;
-    if (!ended_ && done.taken == 0) packed_.fail_here("its compressed data is cut short");
-  }
-  return 0;
-}
-
-const Deflate* best_deflate() {
-  if (zlib_deflate() == nullptr) return nullptr;
-  return isal_deflate() != nullptr ? isal_deflate() : zlib_deflate();
-}
-
-}  // namespace cuprobe
-
-namespace cuprobe {
-#ifdef CUPROBE_WITH_ARCHIVES
 namespace {
+
+#ifdef CUPROBE_WITH_ARCHIVES
+template <class Library>
+std::unique_ptr<Inflater> open_with(Stream& packed) {
+  return std::make_unique<Library>(packed);
+}
 
 class ZlibInflater final : public Inflater {
  public:
@@ -63,29 +44,16 @@ class ZlibInflater final : public Inflater {
   z_stream state_{};
 };
 
-std::unique_ptr<Inflater> open_zlib(Stream& packed) {
-  return std::make_unique<ZlibInflater>(packed);
-}
-
 std::uint32_t zlib_crc32(std::uint32_t crc, std::string_view bytes) {
   const auto* data = reinterpret_cast<const Bytef*>(bytes.data());
   return static_cast<std::uint32_t>(crc32(crc, data, static_cast<uInt>(bytes.size())));
 }
 
-constexpr Deflate kZlib{open_zlib, zlib_crc32};
-
-}  // namespace
-
-const Deflate* zlib_deflate() { return &kZlib; }
-#else
-const Deflate* zlib_deflate() { return nullptr; }
-#endif
+constexpr Deflate kZlib{open_with<ZlibInflater>, zlib_crc32};
 
 #ifdef CUPROBE_WITH_ISAL
-
-// ISA-L is loaded on first use, so that a machine without it merely reads more slowly.
-
-namespace {
+// ISA-L is twice as fast. It is loaded on first use, so that a machine without it merely reads more
+// slowly.
 
 constexpr const char* kName = kIsWindows ? "isal.dll"
                               : kIsLinux ? "libisal.so.2"
@@ -150,26 +118,15 @@ class IsalInflater final : public Inflater {
   inflate_state state_;
 };
 
-std::unique_ptr<Inflater> open_isal(Stream& packed) {
-  return std::make_unique<IsalInflater>(packed);
-}
-
 std::uint32_t isal_crc32(std::uint32_t crc, std::string_view bytes) {
   return isal().crc32(crc, reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size());
 }
 
-constexpr Deflate kIsal{open_isal, isal_crc32};
-
-}  // namespace
-
-const Deflate* isal_deflate() { return isal().is_loaded() ? &kIsal : nullptr; }
-#else
-const Deflate* isal_deflate() { return nullptr; }
+constexpr Deflate kIsal{open_with<IsalInflater>, isal_crc32};
+#endif
 #endif
 
-// The format is RFC 1952.
-
-namespace {
+// gzip's format is RFC 1952.
 
 constexpr std::string_view kGzipMagic = "\x1F\x8B\x08";
 constexpr std::size_t kGzipHeaderBytes = 10;
@@ -241,6 +198,32 @@ class GzipReader {
 };
 
 }  // namespace
+
+std::size_t Inflater::read(char* buffer, std::size_t size) {
+  constexpr std::size_t kMaxStepBytes = 16 * kMiB;
+  while (!ended_) {
+    const std::string_view input = packed_.peek_some().substr(0, kMaxStepBytes);
+    const Step done = step(input, buffer, std::min(size, kMaxStepBytes));
+    packed_.skip(done.taken);
+    if (done.is_corrupt) packed_.fail_here("its compressed data is corrupt");
+    ended_ = done.is_last;
+    if (!done.overshoot.empty()) packed_.put_back(done.overshoot);
+    if (done.given > 0) return done.given;
+    if (!ended_ && done.taken == 0) packed_.fail_here("its compressed data is cut short");
+  }
+  return 0;
+}
+
+const Deflate* best_deflate() {
+#ifdef CUPROBE_WITH_ARCHIVES
+#ifdef CUPROBE_WITH_ISAL
+  if (isal().is_loaded()) return &kIsal;
+#endif
+  return &kZlib;
+#else
+  return nullptr;
+#endif
+}
 
 StreamReader open_gzip(Stream& packed) {
   return [reader = std::make_shared<GzipReader>(packed)](char* buffer, std::size_t size) {

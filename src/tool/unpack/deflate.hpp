@@ -43,11 +43,7 @@ struct Deflate {
   Crc32 crc32;
 };
 
-/// Null in a build that opens no packages.
-const Deflate* zlib_deflate();
-/// Null where ISA-L is not installed. It is twice as fast as zlib.
-const Deflate* isal_deflate();
-/// The fastest that there is, or null.
+/// The fastest that there is. Null in a build that opens no packages.
 const Deflate* best_deflate();
 
 /// Expands gzip members that lie end to end, with or without zeros between and after them. Unlike

@@ -9,6 +9,10 @@ namespace {
 
 constexpr std::size_t kBlockBytes = 64 * kKiB;
 
+// docs/inputs.md lists these limits for users.
+constexpr std::uint64_t kFreeBytes = std::uint64_t{2} << 30;
+constexpr std::uint64_t kMaxRatio = 100;
+
 }  // namespace
 
 std::size_t Stream::pull(char* buffer, std::size_t size) {
@@ -115,15 +119,6 @@ Stream stream_of(Source& source, Range range) {
   return Stream(pull, range.size, range.offset);
 }
 
-namespace {
-
-// docs/inputs.md lists these limits for users.
-constexpr std::uint64_t kFreeBytes = std::uint64_t{2} << 30;
-constexpr std::uint64_t kMaxRatio = 100;
-constexpr std::uint64_t kBytesPerMember = 1024;
-
-}  // namespace
-
 void Expansion::enter(std::size_t depth) {
   if (depth >= kMaxDepth) is_too_deep_ = true;
   fail_if_refused();
@@ -132,8 +127,6 @@ void Expansion::enter(std::size_t depth) {
 void Expansion::add(std::size_t depth, std::uint64_t bytes) {
   check(expanded_bytes_.at(depth) += bytes);
 }
-
-void Expansion::add_member(std::size_t depth) { add(depth, kBytesPerMember); }
 
 void Expansion::expect(std::uint64_t bytes) {
   if (knows_size_) check(bytes);

@@ -83,7 +83,7 @@ class Expansion {
   void enter(std::size_t depth);
   /// What a package at that depth has given.
   void add(std::size_t depth, std::uint64_t bytes);
-  void add_member(std::size_t depth);
+  void add_member(std::size_t depth) { add(depth, kBytesPerMember); }
   /// Refuses a member by the size that it states, without expanding it.
   void expect(std::uint64_t bytes);
 
@@ -92,6 +92,7 @@ class Expansion {
 
  private:
   static constexpr std::size_t kMaxDepth = 12;
+  static constexpr std::uint64_t kBytesPerMember = 1024;
 
   void check(std::uint64_t bytes);
 

@@ -42,10 +42,6 @@ constexpr Codec kCodecs[] = {
     {Packing::rpm, &Libarchive::read_support_filter_rpm, ARCHIVE_FILTER_RPM},
 };
 
-const Codec* codec_for(Packing packing) {
-  return find_first(kCodecs, [&](const Codec& codec) { return codec.packing == packing; });
-}
-
 using ArchiveHandle = std::unique_ptr<archive, decltype(&archive_read_free)>;
 
 ArchiveHandle new_reader() {
@@ -246,7 +242,7 @@ class LibarchiveUnpacker final : public Unpacker {
 
 std::optional<std::string> why_not_unpacked(Packing packing) {
   if (lib().failure) return lib().failure;
-  const Codec* codec = codec_for(packing);
+  const Codec* codec = find_with(kCodecs, &Codec::packing, packing);
   // A warning means that it would run another program.
   if (codec != nullptr && (lib().*codec->enable)(new_reader().get()) == ARCHIVE_OK) {
     return std::nullopt;
@@ -256,7 +252,8 @@ std::optional<std::string> why_not_unpacked(Packing packing) {
 
 std::unique_ptr<Unpacker> open_unpacker(Stream& packed, Source* whole, Packing packing) {
   if (packing != Packing::seven_zip) whole = nullptr;
-  return std::make_unique<LibarchiveUnpacker>(packed, whole, *codec_for(packing));
+  const Codec* codec = find_with(kCodecs, &Codec::packing, packing);
+  return std::make_unique<LibarchiveUnpacker>(packed, whole, *codec);
 }
 
 }  // namespace cuprobe
