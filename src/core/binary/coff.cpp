@@ -110,11 +110,10 @@ bool is_coff_object(std::string_view head) {
   if (is_big_object(head)) return true;
   if (head.size() < sizeof(FileHeader) + sizeof(SectionHeader)) return false;
   // There is no magic number, so everything must be plausible, lest data be taken for damage.
-  constexpr std::uint16_t kAmd64 = 0x8664, kArm64 = 0xAA64;
   const auto header = load<FileHeader>(head);
   const auto first = load<SectionHeader>(head, sizeof header);
   const std::uint64_t headers_end = sizeof header + header.section_count * sizeof first;
-  return (header.machine == kAmd64 || header.machine == kArm64) && header.section_count > 0 &&
+  return (header.machine == kPeAmd64 || header.machine == kPeArm64) && header.section_count > 0 &&
          header.optional_header_size == 0 && contains("./_", {first.name.data(), 1}) &&
          (first.offset == 0 || first.offset >= headers_end) && first.line_numbers == 0;
 }

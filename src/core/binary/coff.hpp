@@ -5,6 +5,8 @@
 
 namespace cuprobe {
 
+constexpr std::uint16_t kPeAmd64 = 0x8664, kPeArm64 = 0xAA64;
+
 bool is_pe(std::string_view head);
 bool is_coff_object(std::string_view head);
 

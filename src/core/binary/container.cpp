@@ -395,8 +395,8 @@ void ContainerReader::add(const Entry& entry, FoundContainer& found) {
   count(std::max<std::size_t>(parts.size(), 1));
 }
 
-std::optional<Container> EmbeddedCubins::read(std::uint64_t offset) {
-  if (offset < last_end_ || wasted_bytes_ > kMaxWastedBytes) return std::nullopt;
+std::optional<Container> ContainerReader::read_embedded(std::uint64_t offset) {
+  if (offset < embedded_end_ || wasted_bytes_ > kMaxWastedBytes) return std::nullopt;
   const std::string_view head = window_.peek(offset, sizeof(ElfHeader));
   if (head.size() < sizeof(ElfHeader) || !is_cubin(head)) return std::nullopt;
   const std::uint64_t size = size_of_cubin(window_, offset, load<ElfHeader>(head));
@@ -408,7 +408,7 @@ std::optional<Container> EmbeddedCubins::read(std::uint64_t offset) {
     Container container = hold_bare(read_bare_cubin(bytes), size, depth_ == Depth::every_image);
     container.role = Role::embedded;
     container.offset = offset;
-    last_end_ = offset + size;
+    embedded_end_ = offset + size;
     return container;
   } catch (const Failure&) {
     wasted_bytes_ += size;

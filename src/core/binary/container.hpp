@@ -65,22 +65,6 @@ Container hold_bare(BareImage bare, std::uint64_t size, bool keep_kernels);
 /// The start of any 64-bit little-endian ELF file.
 constexpr std::string_view kCubinMarker = "\177ELF\2\1\1";
 
-/// Cubins that a program keeps as data, outside any container.
-class EmbeddedCubins {
- public:
-  EmbeddedCubins(Window& window, Depth depth) : window_(window), depth_(depth) {}
-
-  /// Empty unless a whole cubin starts at `offset`. Nothing says that one should, so whatever else
-  /// lies there is no damage.
-  std::optional<Container> read(std::uint64_t offset);
-
- private:
-  Window& window_;
-  Depth depth_;
-  std::uint64_t last_end_ = 0;
-  std::uint64_t wasted_bytes_ = 0;
-};
-
 /// The start of a container, and of a cubin outside one.
 constexpr Markers kCodeMarkers(kContainerMarker, kCubinMarker);
 
@@ -96,6 +80,10 @@ class ContainerReader {
 
   /// The container whose marker is at `offset`, as a loose one. Throws where it is not whole.
   FoundContainer read(std::uint64_t offset);
+  /// A cubin that a program keeps as data. Empty unless a whole one starts at `offset`. Nothing
+  /// says
+  /// that one should, so whatever else lies there is no damage.
+  std::optional<Container> read_embedded(std::uint64_t offset);
   /// After read() has thrown, where to search on. That is never before anything that was read.
   std::uint64_t resume_at() const { return resume_at_; }
   /// Counts a container that another reader read without a sample, as if this one had read it.
@@ -127,6 +115,8 @@ class ContainerReader {
   std::unordered_map<std::string, Contents> small_images_;  ///< By their stored bytes.
   std::uint64_t resume_at_ = 0;
   std::size_t image_count_ = 0;
+  std::uint64_t embedded_end_ = 0;
+  std::uint64_t wasted_bytes_ = 0;
 };
 
 /// Refuses a file, or an archive of files, with more than the limits allow.

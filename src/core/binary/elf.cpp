@@ -5,10 +5,6 @@
 
 namespace cuprobe {
 
-std::string_view Elf::name_of(const ElfSection& section) const {
-  return name_at(section_names, section.sh_name);
-}
-
 const ElfSection* Elf::find_section(std::string_view name) const {
   return find_first(sections, [&](const ElfSection& section) { return name_of(section) == name; });
 }

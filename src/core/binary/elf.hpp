@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "core/base/paths.hpp"
 #include "core/base/source.hpp"
 
 namespace cuprobe {
@@ -16,6 +17,7 @@ constexpr std::string_view kElfMagic = "\177ELF";
 constexpr std::size_t kEiClass = 4, kEiData = 5, kEiAbiVersion = 8, kEiNident = 16;
 constexpr std::uint16_t kEtRel = 1, kEtExec = 2, kEtDyn = 3, kEtCore = 4;
 constexpr std::uint16_t kEmNone = 0, kEmX86_64 = 62, kEmAarch64 = 183, kEmCuda = 190;
+constexpr std::uint16_t kOwnMachine = kProcessor == "aarch64" ? kEmAarch64 : kEmX86_64;
 
 struct ElfHeader {
   std::array<std::uint8_t, kEiNident> e_ident;
@@ -85,7 +87,9 @@ struct Elf {
   std::vector<ElfSection> sections;  ///< Empty until read_sections(), and where they are stripped.
   std::string section_names;
 
-  std::string_view name_of(const ElfSection& section) const;
+  std::string_view name_of(const ElfSection& each) const {
+    return name_at(section_names, each.sh_name);
+  }
   const ElfSection* find_section(std::string_view name) const;
   /// Where a loaded address lies in the file.
   std::optional<std::uint64_t> offset_of(std::uint64_t address) const;

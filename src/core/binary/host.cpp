@@ -300,11 +300,6 @@ std::vector<Wrapper> wrappers_of(Source& source, const Elf& elf) {
   return wrappers;
 }
 
-std::uint64_t load_bias_of(const Elf& elf, std::optional<std::uint64_t> loaded_at) {
-  const auto* first = find_with(elf.segments, &ElfSegment::p_type, kPtLoad);
-  return loaded_at && first != nullptr ? *loaded_at - (first->p_vaddr - first->p_offset) : 0;
-}
-
 // Windows executables, DLLs and objects. They have ELF's sections, under names of eight characters.
 
 constexpr std::string_view kCoffContainerSection = ".nv_fatb";
@@ -392,7 +387,10 @@ void read_host_elf(Source& source, const ReadContext& context, Binary& binary) {
   }
   if (const Failure* damage = found.damage()) fail(damage->code, damage->cause);
 
-  const std::uint64_t load_bias = load_bias_of(elf, context.loaded_at);
+  const ElfSegment* first = find_with(elf.segments, &ElfSegment::p_type, kPtLoad);
+  const std::uint64_t load_bias = context.loaded_at && first != nullptr
+                                      ? *context.loaded_at - (first->p_vaddr - first->p_offset)
+                                      : 0;
   const auto* dynamic_section = elf.find_section(".dynamic");
   const bool debug_only = dynamic_section != nullptr && dynamic_section->sh_type == kShtNobits;
   Range relocations;

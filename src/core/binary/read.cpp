@@ -242,19 +242,20 @@ using Reader = void (*)(Source&, const ReadContext&, Binary&);
 constexpr Reader kArchiveReader = kIsTwoFiles ? leave_unread : read_archive;
 constexpr Reader kWindowsReader = kIsTwoFiles && !kIsWindows ? leave_unread : read_windows;
 
-void read_object(Source& source, const ReadContext& context, Binary& binary) {
-  const bool is_elf = source.read_some({0, kElfMagic.size()}) == kElfMagic;
-  if (is_elf) return read_host_elf(source, context, binary);
-  kWindowsReader(source, context, binary);
+Reader reader_for(Format format, std::string_view head) {
+  switch (format) {
+    case Format::elf: return read_host_elf;
+    case Format::object: return is_elf64(head) ? read_host_elf : kWindowsReader;
+    case Format::windows: return kWindowsReader;
+    case Format::archive:
+    case Format::thin_archive: return kArchiveReader;
+    case Format::fatbin: return read_raw_fatbin;
+    case Format::cubin: return read_raw_cubin;
+    case Format::ptx: return read_raw_ptx;
+    case Format::ltoir: return read_raw_lto_ir;
+    default: return read_anything;
+  }
 }
-
-constexpr std::pair<Format, Reader> kReaders[] = {
-    {Format::elf, read_host_elf},      {Format::object, read_object},
-    {Format::archive, kArchiveReader}, {Format::thin_archive, kArchiveReader},
-    {Format::fatbin, read_raw_fatbin}, {Format::cubin, read_raw_cubin},
-    {Format::ptx, read_raw_ptx},       {Format::windows, kWindowsReader},
-    {Format::other, read_anything},    {Format::ltoir, read_raw_lto_ir},
-};
 
 /// What only the file as a whole can tell.
 void complete(Binary& binary) {
@@ -287,7 +288,8 @@ void complete(Binary& binary) {
 
 constexpr std::string_view kRuntimeCompilers[] = {"NVRTC", "nvJitLink"};
 
-void add_size(std::vector<TargetSize>& sizes, const Image& image) {
+void add_image(Summary& summary, const Image& image) {
+  std::vector<TargetSize>& sizes = summary.sizes;
   const auto is_before = [&](const TargetSize& size) { return size.target < image.target; };
   auto place = std::partition_point(sizes.begin(), sizes.end(), is_before);
   if (place == sizes.end() || place->target != image.target) {
@@ -296,10 +298,6 @@ void add_size(std::vector<TargetSize>& sizes, const Image& image) {
   place->images += 1;
   place->stored_bytes += image.stored_bytes;
   place->expanded_bytes += image.expanded_bytes;
-}
-
-void add_image(Summary& summary, const Image& image) {
-  add_size(summary.sizes, image);
   insert_sorted(summary.compression, image.compression);
   if (image.toolkit) insert_sorted(summary.toolkits, *image.toolkit);
   if (image.ptx_version) insert_sorted(summary.ptx_versions, *image.ptx_version);
@@ -334,9 +332,8 @@ Binary read_binary(Source& source, const ReadContext& context) {
     binary.unknown = cat(packed->name, ", which has to be unpacked first");
     return binary;
   }
-  const auto reads_it = [&](const auto& row) { return row.first == binary.format; };
   try {
-    find_first(kReaders, reads_it)->second(source, context, binary);
+    reader_for(binary.format, head)(source, context, binary);
   } catch (const Dropped& dropped) {
     // What was found so far may have the wrong roles, and so the wrong verdict.
     binary.containers.clear();

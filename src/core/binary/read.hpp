@@ -1,4 +1,4 @@
-// One reader for each file format. A new format is one of these, and one row in read.cpp.
+// One reader for each file format. A new format is one of these, and one case in read.cpp.
 #pragma once
 
 #include <cuprobe/inspect.hpp>

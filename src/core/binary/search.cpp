@@ -202,7 +202,6 @@ FoundCode::FoundCode(Source& source, Depth depth, SearchPlan plan) {
 
   Window window(source);
   ContainerReader reader(window, depth);
-  EmbeddedCubins embedded(window, depth);
   std::uint64_t next = 0;
   for (std::size_t i = 0; i < stretches.size(); ++i) {
     next = std::max(next, stretches[i].offset);
@@ -221,7 +220,7 @@ FoundCode::FoundCode(Source& source, Depth depth, SearchPlan plan) {
       } else if (is_container_at(window, offset)) {
         next = read_container(window, reader, offset);
       } else {
-        if (auto cubin = embedded.read(offset)) cubins_.push_back(std::move(*cubin));
+        if (auto cubin = reader.read_embedded(offset)) cubins_.push_back(std::move(*cubin));
         next = offset + kCubinMarker.size();  // A cubin's data may hold a container.
       }
       check_counts(containers_.size() + cubins_.size(), 0);

@@ -1,14 +1,95 @@
+#include <cstdlib>
 #include <sstream>
+#include <variant>
 
 #include <cuprobe/header.hpp>
+#include <cuprobe/json.hpp>
 #include <cuprobe/text.hpp>
 
-#include "core/capi/record.hpp"
+#include "core/capi/call.hpp"
+#include "core/json/parser.hpp"
 
 using namespace cuprobe;
 using namespace cuprobe::capi;
 
+using Held = std::variant<std::monostate, Machine, Device, Binary, DetailedAssessment,
+                          std::vector<Machine>, std::vector<Binary>>;
+
+/// JSON to be read by key, and the value behind it for later calls.
+struct cuprobe_record {  // NOLINT(readability-identifier-naming): a C name.
+  std::string text;
+  Json json;
+  Held value;
+};
+
 namespace {
+
+cuprobe_record* new_record(std::string json, Held value = {}) {
+  if (nests_too_deeply(json)) refuse("the text nests too deeply", CUPROBE_OVER_LIMIT);
+  Json parsed = parse_json(json);
+  if (!parsed.is_object()) refuse("the text is not a JSON object", CUPROBE_DAMAGED);
+  return new cuprobe_record{std::move(json), std::move(parsed), std::move(value)};
+}
+
+const Held& value_of(const cuprobe_record* record) { return required(record, "the record")->value; }
+
+/// The record of anything that has a to_json().
+template <class T>
+cuprobe_record* record_of(T value) {
+  std::string json = to_json(value);
+  if constexpr (std::is_assignable_v<Held&, T>) {
+    return new_record(std::move(json), std::move(value));
+  } else {
+    return new_record(std::move(json));
+  }
+}
+
+template <class T>
+const T& held_by(const cuprobe_record* record, const char* kind) {
+  const T* value = std::get_if<T>(&value_of(record));
+  if (value == nullptr) refuse(std::string("the record is not ") + kind);
+  return *value;
+}
+
+const Machine& machine_of(const cuprobe_record* record) {
+  return held_by<Machine>(record, "a machine");
+}
+
+const Device& device_of(const cuprobe_record* machine, int index) {
+  for (const Device& device : machine_of(machine).devices) {
+    if (device.index == index) return device;
+  }
+  refuse("the machine has no device " + std::to_string(index));
+}
+
+const Json* child_of(const Json& parent, const std::string& name) {
+  if (const auto found = parent.find(name); found != parent.end()) return &*found;
+  const bool is_index = !name.empty() && name.find_first_not_of("0123456789") == std::string::npos;
+  const std::size_t index = std::strtoull(name.c_str(), nullptr, 10);
+  return parent.is_array() && is_index && index < parent.size() ? &parent[index] : nullptr;
+}
+
+template <class IsRightType>
+const Json& look_up(const cuprobe_record* record, const char* key, IsRightType is_right_type) {
+  const Json* value = &required(record, "the record")->json;
+  const std::string path = required(key, "the key");
+  const std::string quoted = '"' + printable(path) + '"';
+  for (std::size_t start = 0; start <= path.size() && !value->is_null();) {
+    const std::size_t end = std::min(path.find('.', start), path.size());
+    value = child_of(*value, path.substr(start, end - start));
+    if (value == nullptr) refuse("the record has no key " + quoted);
+    start = end + 1;
+  }
+  if (value->is_null()) refuse(quoted + " is not known", CUPROBE_NOT_KNOWN);
+  if (!is_right_type(*value)) refuse(quoted + " is of another type: " + value->type_name());
+  return *value;
+}
+
+template <class T>
+cuprobe_record* element_of(const std::vector<T>& list, std::size_t index) {
+  if (index >= list.size()) refuse("the record has no element " + std::to_string(index));
+  return record_of(list[index]);
+}
 
 InspectOptions depth_of(unsigned flags) {
   refuse_flags_beyond(CUPROBE_DECODE_ALL, flags);
@@ -38,7 +119,66 @@ cuprobe_record* assessment_of(const cuprobe_record* binary, const Platform& plat
 
 }  // namespace
 
-// The C API's options.
+const Binary& capi::binary_of(const cuprobe_record* record) {
+  return held_by<Binary>(record, "a binary");
+}
+
+cuprobe_status cuprobe_record_from_json(const char* json, cuprobe_record** out) {
+  return produce(out, [&] { return new_record(required(json, "the text")); });
+}
+
+void cuprobe_record_free(cuprobe_record* record) { delete record; }
+
+cuprobe_status cuprobe_get_int(const cuprobe_record* record, const char* key, int64_t* out) {
+  return guard([&] {
+    const Json& value =
+        look_up(record, key, [](const Json& v) { return v.is_number_integer() || v.is_boolean(); });
+    *required(out, "out") = value.is_boolean() ? int64_t{value.get<bool>()} : value.get<int64_t>();
+  });
+}
+
+cuprobe_status cuprobe_get_double(const cuprobe_record* record, const char* key, double* out) {
+  return guard([&] {
+    *required(out, "out") = look_up(record, key, std::mem_fn(&Json::is_number)).get<double>();
+  });
+}
+
+cuprobe_status cuprobe_get_string(const cuprobe_record* record, const char* key, const char** out) {
+  return produce(out, [&] {
+    return look_up(record, key, std::mem_fn(&Json::is_string))
+        .get_ref<const std::string&>()
+        .c_str();
+  });
+}
+
+cuprobe_status cuprobe_get_count(const cuprobe_record* record, const char* key, size_t* out) {
+  return guard(
+      [&] { *required(out, "out") = look_up(record, key, std::mem_fn(&Json::is_array)).size(); });
+}
+
+cuprobe_status cuprobe_to_json(const cuprobe_record* record, const char** out) {
+  return produce(out, [&] { return required(record, "the record")->text.c_str(); });
+}
+
+cuprobe_status cuprobe_get_element(const cuprobe_record* list, size_t index, cuprobe_record** out) {
+  return produce(out, [&] {
+    if (const auto* machines = std::get_if<std::vector<Machine>>(&value_of(list))) {
+      return element_of(*machines, index);
+    }
+    return element_of(held_by<std::vector<Binary>>(list, "a list of machines or binaries"), index);
+  });
+}
+
+cuprobe_status cuprobe_get_details(const cuprobe_record* record, cuprobe_record** out) {
+  return produce(out, [&] {
+    if (const auto* binary = std::get_if<Binary>(&value_of(record))) {
+      return new_record(contents_to_json(*binary));
+    }
+    return record_of(held_by<DetailedAssessment>(record, "a binary or an assessment"));
+  });
+}
+
+// Options.
 
 cuprobe_status cuprobe_options_set_timeout_ms(cuprobe_options* options, int64_t timeout_ms) {
   return guard([&] {
@@ -55,7 +195,7 @@ cuprobe_status cuprobe_options_set_root(cuprobe_options* options, const char* fo
   return guard([&] { required(options, "options")->root = required(folder, "the folder"); });
 }
 
-// The C API's text for people.
+// Text for people.
 
 cuprobe_status cuprobe_to_text(const cuprobe_record* record, char** out) {
   return produce(out, [&] {
@@ -88,7 +228,7 @@ cuprobe_status cuprobe_format_bytes(uint64_t bytes, char** out) {
   return produce(out, [&] { return new_string(format_bytes(bytes)); });
 }
 
-// The C API's drivers and GPUs.
+// Drivers and GPUs.
 
 cuprobe_status cuprobe_probe(const cuprobe_options* options, cuprobe_record** out) {
   return produce(out, [&] { return record_of(probe(or_defaults(options).probe)); });
@@ -175,7 +315,7 @@ cuprobe_status cuprobe_jit_settings(cuprobe_record** out) {
   return produce(out, [] { return record_of(jit_settings_from_environment()); });
 }
 
-// The C API's readers of device code.
+// Readers of device code.
 
 cuprobe_status cuprobe_inspect_file(const char* path, cuprobe_record** out) {
   return cuprobe_inspect_file_with(path, 0, out);
@@ -248,7 +388,7 @@ cuprobe_status cuprobe_find_dependencies(const char* path, cuprobe_record** out)
                  [&] { return record_of(unwrap(find_dependencies(required(path, "the path")))); });
 }
 
-// The C API's answers to whether code runs.
+// Whether code runs.
 
 cuprobe_status cuprobe_assess(const cuprobe_record* binary, const char* gpu, const char* driver,
                               unsigned policy, cuprobe_record** out) {

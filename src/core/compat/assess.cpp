@@ -1,6 +1,5 @@
 #include "core/compat/assess.hpp"
 
-#include <cuprobe/catalog.hpp>
 #include <cuprobe/text.hpp>
 
 #include "core/base/log.hpp"

@@ -264,15 +264,6 @@ void keep_most_capabilities(std::vector<Unit*>& units) {
   remove_where(units, [&](const Unit* unit) { return count(unit) < most; });
 }
 
-void keep_usual_build(std::vector<Unit*>& units) {
-  Containers containers;
-  containers.reserve(units.size());
-  for (const Unit* unit : units) containers.push_back(unit->container);
-  const Containers usual = usual_build(containers, Widths::widest_only);
-  const std::set<const Container*> kept(usual.begin(), usual.end());
-  remove_where(units, [&](const Unit* unit) { return kept.count(unit->container) == 0; });
-}
-
 /// The program loads loose containers by its own choice, so the one that does best speaks for all.
 void mark_best_loose(std::vector<Unit>& units) {
   for (const Verdict outcome : {Verdict::native, Verdict::jit, Verdict::unknown, Verdict::fails}) {
@@ -287,9 +278,8 @@ void mark_best_loose(std::vector<Unit>& units) {
 }  // namespace
 
 const Image* hidden_from(const Unit& unit, const Platform& platform) {
-  const Container* loaded = unit.link != nullptr ? unit.link : unit.container;
-  if (loaded == nullptr || unit.choice.cause == Cause::cubin_loads) return nullptr;
-  return hidden_by_concat(*loaded, platform);
+  if (unit.loaded() == nullptr || unit.choice.cause == Cause::cubin_loads) return nullptr;
+  return hidden_by_concat(*unit.loaded(), platform);
 }
 
 CudaVersion runtime_needs(const Binary& binary) {
@@ -390,7 +380,12 @@ void mark_general(std::vector<Unit>& units, const Binary& binary, const Policy& 
   if (all_specialised) general = registered;
   const bool is_nvidias = chooses_for_itself(binary);
   if (is_nvidias) {
-    keep_usual_build(general);
+    Containers containers;
+    containers.reserve(general.size());
+    for (const Unit* unit : general) containers.push_back(unit->container);
+    const Containers usual = usual_build(containers, Widths::widest_only);
+    const std::set<const Container*> kept(usual.begin(), usual.end());
+    remove_where(general, [&](const Unit* unit) { return kept.count(unit->container) == 0; });
   } else if (all_specialised || policy.allow_partial) {
     keep_most_capabilities(general);
   }

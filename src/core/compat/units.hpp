@@ -13,6 +13,8 @@ struct Unit {
   bool general = false;   ///< Not specialised for other GPUs on purpose. Set by mark_general().
   CudaVersion runtime{};  ///< The CUDA runtime that has to start before it can load.
   int driver_error = 0;   ///< With Cause::refused_by_driver.
+
+  const Container* loaded() const { return link != nullptr ? link : container; }
 };
 
 std::vector<Unit> find_units(const Binary& binary, const Platform& platform);

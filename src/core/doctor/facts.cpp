@@ -57,19 +57,6 @@ std::optional<std::vector<PciCard>> pci_cards(const std::string& root) {
   return cards;
 }
 
-MigListing mig_listing(const std::string& root) {
-  MigListing listing;
-  for (const std::string& gpu :
-       numbered_entries(root + "/proc/driver/nvidia/capabilities", "gpu")) {
-    ++listing.gpus;
-    for (const std::string& instance : numbered_entries(gpu + "/mig", "gi")) {
-      ++listing.gpu_instances;
-      listing.compute_instances += numbered_entries(instance, "ci").size();
-    }
-  }
-  return listing;
-}
-
 std::optional<std::string> container_sign(const std::string& root) {
   for (const char* marker :
        {"/.dockerenv", "/run/.containerenv", "/.singularity.d", "/var/run/secrets/kubernetes.io"}) {
@@ -93,7 +80,13 @@ GpuSystem read_gpu_system(const std::string& root) {
   if (contains(banner, "Kernel Module"))
     system.module_is_open = contains(banner, "Open Kernel Module");
   system.module_cards = list_folder(root + "/proc/driver/nvidia/gpus").size();
-  system.mig = mig_listing(root);
+  for (const auto& gpu : numbered_entries(root + "/proc/driver/nvidia/capabilities", "gpu")) {
+    ++system.mig.gpus;
+    for (const std::string& instance : numbered_entries(gpu + "/mig", "gi")) {
+      ++system.mig.gpu_instances;
+      system.mig.compute_instances += numbered_entries(instance, "ci").size();
+    }
+  }
   system.container_sign = container_sign(root);
   system.has_wsl_node = real_path(root + "/dev/dxg").has_value();
   system.wsl = system.has_wsl_node ||
@@ -108,19 +101,9 @@ GpuSystem read_gpu_system(const std::string& root) {
   return system;
 }
 
-std::string route_to(const Copy& copy) {
-  if (copy.source == DriverSource::explicit_path) return "through CUPROBE_LIBCUDA or an option";
-  if (copy.via && !copy.via_of.empty()) return cat("through the ", *copy.via, " of ", copy.via_of);
-  if (copy.via) return cat("through ", *copy.via);
-  if (copy.source == DriverSource::loader) return "through an rpath or LD_PRELOAD";
-  return "not on the loader's path";
-}
-
 /// Adds it, unless another path to the same file is there.
 void add_copy(Copy copy, std::vector<Copy>& copies) {
-  const auto is_same = [&](const Copy& other) {
-    return other.file.real_path == copy.file.real_path;
-  };
+  const auto is_same = [&](const Copy& old) { return old.file.real_path == copy.file.real_path; };
   if (!any(copies, is_same)) copies.push_back(std::move(copy));
 }
 
@@ -170,13 +153,6 @@ ProgramFacts gather_program(const std::string& path, const Machine& machine,
   return facts;
 }
 
-/// The loader passes over a library for another processor.
-std::optional<Copy> first_loadable(const std::vector<Copy>& copies) {
-  const Copy* first =
-      find_first(copies, [](const Copy& copy) { return copy.file.kind != Kind::other_processor; });
-  return first != nullptr ? std::optional(*first) : std::nullopt;
-}
-
 LibraryFacts gather_library(const Driver& driver, const SystemSearch& search,
                             const std::string& root) {
   LibraryFacts facts;
@@ -187,7 +163,10 @@ LibraryFacts gather_library(const Driver& driver, const SystemSearch& search,
     facts.has_jit_compiler = true;
     return facts;
   }
-  facts.unversioned = first_loadable(copies_of(search.candidates("libcuda.so")));
+  // The loader passes over a library for another processor.
+  for (const Copy& copy : copies_of(search.candidates("libcuda.so"))) {
+    if (!facts.unversioned && copy.file.kind != Kind::other_processor) facts.unversioned = copy;
+  }
   facts.others = copies_of(search.candidates(kLibcuda));
   for (const std::string& path : libcuda_in_known_places(root)) {
     add_copy({examine_libcuda(path), std::nullopt}, facts.others);
@@ -249,9 +228,14 @@ EnvironmentFacts gather_environment(const Driver& driver, const ProbeOptions& op
 }  // namespace
 
 std::string to_string(const Copy& copy) {
+  std::string route = copy.source == DriverSource::loader ? "through an rpath or LD_PRELOAD"
+                                                          : "not on the loader's path";
+  if (copy.via) route = cat("through ", *copy.via);
+  if (copy.via && !copy.via_of.empty()) route = cat("through the ", *copy.via, " of ", copy.via_of);
+  if (copy.source == DriverSource::explicit_path) route = "through CUPROBE_LIBCUDA or an option";
   const LibcudaFile& file = copy.file;
-  return cat(file.path, " (", file.kind, file.release ? ", " + *file.release : "", ", ",
-             route_to(copy), ')');
+  return cat(file.path, " (", file.kind, file.release ? ", " + *file.release : "", ", ", route,
+             ')');
 }
 
 std::optional<Copy> own_libcuda(const std::string& path,

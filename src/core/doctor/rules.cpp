@@ -8,35 +8,33 @@ namespace {
 
 // A program and its libraries.
 
-/// Empty where the code passes without a JIT.
-std::optional<Finding> code_finding(const ProgramFacts::Check& check) {
+void check_code(const ProgramFacts::Check& check, Findings& findings) {
   const Assessment& result = check.assessment;
-  const auto finding = [&](const char* id, Severity severity, const char* what) {
-    return Finding{id, severity, cat(check.path, what, check.gpu, '.'), result.reason,
-                   fix_sentence(result.fix)};
+  const auto add = [&](const char* id, Severity severity, const char* what) {
+    findings.push_back({id, severity, cat(check.path, what, check.gpu, '.'), result.reason,
+                        fix_sentence(result.fix)});
   };
-  if (result.undecided)
-    return finding("program_unknown", Severity::warning, " may not run on the ");
+  if (result.undecided) return add("program_unknown", Severity::warning, " may not run on the ");
   if (!result.passed) {
-    return finding("program_fails", Severity::error, " has code that will not load on the ");
+    add("program_fails", Severity::error, " has code that will not load on the ");
+  } else if (concern_of(result) == Concern::jit) {
+    add("program_needs_jit", Severity::warning, " needs a PTX JIT on the ");
   }
-  if (concern_of(result) != Concern::jit) return std::nullopt;
-  return finding("program_needs_jit", Severity::warning, " needs a PTX JIT on the ");
 }
 
-std::optional<Finding> own_libcuda_finding(const Copy& own,
-                                           const std::optional<std::string>& used) {
+void check_own_libcuda(const Copy& own, const std::optional<std::string>& used,
+                       Findings& findings) {
   const std::string fix = cat("Link it without ", folder_of(own.file.path),
                               " in its rpath, or take that out with patchelf.");
   if (own.file.kind == LibcudaFile::Kind::stub) {
-    return Finding{"program_loads_stub", Severity::error,
-                   "The program's rpath leads to the toolkit's stub, so it gets error 34.",
-                   to_string(own), fix};
+    findings.push_back({"program_loads_stub", Severity::error,
+                        "The program's rpath leads to the toolkit's stub, so it gets error 34.",
+                        to_string(own), fix});
+  } else if (used != own.file.real_path) {
+    findings.push_back({"program_loads_other_libcuda", Severity::warning,
+                        "The program's rpath leads to another libcuda than the one examined here.",
+                        to_string(own), fix});
   }
-  if (used == own.file.real_path) return std::nullopt;
-  return Finding{"program_loads_other_libcuda", Severity::warning,
-                 "The program's rpath leads to another libcuda than the one examined here.",
-                 to_string(own), fix};
 }
 
 // What the driver itself answered.
@@ -223,12 +221,11 @@ void hide_uuids_in(std::string& text) {
 
 void check_program(const ProgramFacts& program, const std::optional<std::string>& driver_path,
                    Findings& findings) {
-  const auto add = [&](std::optional<Finding> finding) {
-    if (finding) findings.push_back(std::move(*finding));
-  };
-  if (program.own_libcuda) add(own_libcuda_finding(*program.own_libcuda, driver_path));
-  if (!program.missing_libraries.empty()) add(missing_libraries_finding(program.missing_libraries));
-  for (const ProgramFacts::Check& check : program.checks) add(code_finding(check));
+  if (program.own_libcuda) check_own_libcuda(*program.own_libcuda, driver_path, findings);
+  if (!program.missing_libraries.empty()) {
+    findings.push_back(missing_libraries_finding(program.missing_libraries));
+  }
+  for (const ProgramFacts::Check& check : program.checks) check_code(check, findings);
   if (!program.runtime_compilers.empty()) {
     findings.push_back({"program_compiles_at_run_time", Severity::note,
                         "The program can compile kernels at run time, and no file shows those.",

@@ -167,29 +167,28 @@ Finding container_without_gpu(const std::string& evidence) {
 }
 
 /// A device cgroup refuses with EPERM, whatever the node's owner and mode.
-std::optional<Finding> blocked_nodes(const Facts& facts) {
+void check_blocked_nodes(const Facts& facts, Findings& findings) {
   const GpuSystem& system = facts.system;
   const bool blocks_control = !nodes_with(system.control_nodes, Access::blocked).empty();
   const std::size_t blocked_cards = nodes_with(system.card_nodes, Access::blocked).size();
   // A job or container that was given some of the GPUs is rightly kept from the others.
-  if (!blocks_control && (blocked_cards == 0 || blocked_cards < system.card_nodes.size())) {
-    return std::nullopt;
-  }
+  if (!blocks_control && (blocked_cards == 0 || blocked_cards < system.card_nodes.size())) return;
   const std::string evidence =
       "\"operation not permitted\" for " + join(nodes_with(system, Access::blocked));
   if (system.container_sign && (blocks_control || !facts.environment.in_slurm_job)) {
-    return Finding{
-        "container_lost_gpu", Severity::error,
-        "This container's cgroup does not allow the GPU. If it once worked, `systemctl "
-        "daemon-reload` on the host or an update of the container has probably taken it away.",
-        cat(*system.container_sign, "; ", evidence),
-        "Restart the container. To keep it from happening again, give it the GPU through CDI "
-        "(`--device nvidia.com/gpu=all`), or also name each /dev/nvidia* node with `--device`."};
+    return findings.push_back(
+        {"container_lost_gpu", Severity::error,
+         "This container's cgroup does not allow the GPU. If it once worked, `systemctl "
+         "daemon-reload` on the host or an update of the container has probably taken it away.",
+         cat(*system.container_sign, "; ", evidence),
+         "Restart the container. To keep it from happening again, give it the GPU through CDI "
+         "(`--device nvidia.com/gpu=all`), or also name each /dev/nvidia* node with `--device`."});
   }
-  return Finding{"device_node_blocked", Severity::error,
-                 "The GPU is closed to this process, probably by a device cgroup.", evidence,
-                 "In a Slurm job, ask for a GPU with `--gres=gpu:1`. For a systemd service, check "
-                 "DeviceAllow. In a container, restart it."};
+  findings.push_back(
+      {"device_node_blocked", Severity::error,
+       "The GPU is closed to this process, probably by a device cgroup.", evidence,
+       "In a Slurm job, ask for a GPU with `--gres=gpu:1`. For a systemd service, check "
+       "DeviceAllow. In a container, restart it."});
 }
 
 std::optional<Finding> missing_nodes(const Facts& facts, const Findings& earlier) {
@@ -210,39 +209,34 @@ std::optional<Finding> missing_nodes(const Facts& facts, const Findings& earlier
                      : "Run `sudo nvidia-modprobe -u -c 0`."};
 }
 
-/// Nothing in /proc says whether MIG mode is on, so this is the last suspect, and only a likely
-/// one.
-std::optional<Finding> mig_without_instance(const Facts& facts) {
+/// Nothing in /proc says whether MIG mode is on, so this is the last suspect, and a mere guess.
+void check_mig(const Facts& facts, Findings& findings) {
   const GpuSystem& system = facts.system;
   const Driver& driver = facts.machine.driver;
   const bool fits_error =
       driver.state == DriverState::no_devices || driver.cuda_error == status::NOT_INITIALIZED;
   const auto cannot_mig = [](const PciCard& card) {
-    return chip_of(card) && !chip_of(card)->has_mig;
+    return chip_of(card) != nullptr && !chip_of(card)->has_mig;
   };
   const bool lacks_mig = system.pci_cards && any(*system.pci_cards, cannot_mig);
-  if (!fits_error || lacks_mig || system.mig.gpus == 0 || system.mig.compute_instances > 0) {
-    return std::nullopt;
-  }
-  const std::string evidence =
-      cat("the driver shows no device, and /proc/driver/nvidia/capabilities lists ",
-          count_of(system.mig.gpu_instances, "GPU instance"), " and no compute instance");
-  if (system.mig.gpu_instances > 0) {
-    return Finding{"mig_without_instance", Severity::error,
-                   "The GPU is in MIG mode, and has no compute instance for CUDA to use.", evidence,
-                   "Create one with `sudo nvidia-smi mig -cci`."};
-  }
-  return Finding{
-      "mig_without_instance", Severity::error,
-      "The GPU is probably in MIG mode, with no instance for CUDA to use.", evidence,
-      "If `nvidia-smi` shows MIG as enabled, create an instance with `sudo nvidia-smi mig "
-      "-cgi 0 -C`, or leave the mode with `sudo nvidia-smi -mig 0`."};
+  if (!fits_error || lacks_mig || system.mig.gpus == 0 || system.mig.compute_instances > 0) return;
+  const bool is_sure = system.mig.gpu_instances > 0;
+  findings.push_back(
+      {"mig_without_instance", Severity::error,
+       is_sure ? "The GPU is in MIG mode, and has no compute instance for CUDA to use."
+               : "The GPU is probably in MIG mode, with no instance for CUDA to use.",
+       cat("the driver shows no device, and /proc/driver/nvidia/capabilities lists ",
+           count_of(system.mig.gpu_instances, "GPU instance"), " and no compute instance"),
+       is_sure
+           ? "Create one with `sudo nvidia-smi mig -cci`."
+           : "If `nvidia-smi` shows MIG as enabled, create an instance with `sudo nvidia-smi mig "
+             "-cgi 0 -C`, or leave the mode with `sudo nvidia-smi -mig 0`."});
 }
 
 /// The module and libcuda are there, and yet the driver finds no GPU.
 void check_access(const Facts& facts, Findings& findings) {
   const std::size_t before = findings.size();
-  if (auto blocked = blocked_nodes(facts)) findings.push_back(std::move(*blocked));
+  check_blocked_nodes(facts, findings);
   if (const auto forbidden = nodes_with(facts.system, Access::forbidden); !forbidden.empty()) {
     findings.push_back(
         {"device_node_forbidden", Severity::error, "This user may not open the GPU's device nodes.",
@@ -251,8 +245,7 @@ void check_access(const Facts& facts, Findings& findings) {
          "they are open to everyone, look for a denial by SELinux or AppArmor."});
   }
   if (auto missing = missing_nodes(facts, findings)) findings.push_back(std::move(*missing));
-  if (findings.size() > before) return;
-  if (auto mig = mig_without_instance(facts)) findings.push_back(std::move(*mig));
+  if (findings.size() == before) check_mig(facts, findings);
 }
 
 void check_wsl(const Facts& facts, Findings& findings) {

@@ -117,17 +117,14 @@ std::string bytes(std::uint64_t count) {
 
 std::string megahertz(int khz) { return cat(std::lround(khz / 1000.0), " MHz"); }
 
-class Table {
- public:
-  explicit Table(const Device& device) : device_(device) {}
-
-  void heading(std::string_view title) { text_ += cat("  ", title, '\n'); }
+struct Table {
+  void heading(std::string_view title) { text += cat("  ", title, '\n'); }
 
   template <class T, class Format>
   void row(std::string_view label, const std::optional<T>& value, Format format) {
     constexpr std::size_t kLabelWidth = 32;
-    text_ += cat("    ", label, std::string(kLabelWidth - label.size(), ' '),
-                 value ? format(*value) : "unknown", '\n');
+    text += cat("    ", label, std::string(kLabelWidth - label.size(), ' '),
+                value ? format(*value) : "unknown", '\n');
   }
   template <class T>
   void row(std::string_view label, const std::optional<T>& value) {
@@ -135,8 +132,8 @@ class Table {
   }
 
   std::optional<int> attribute(std::string_view name) const {
-    const auto found = device_.attributes.find(name);
-    return found != device_.attributes.end() ? std::optional(found->second) : std::nullopt;
+    const auto found = device.attributes.find(name);
+    return found != device.attributes.end() ? std::optional(found->second) : std::nullopt;
   }
   void flag(std::string_view label, std::string_view name) {
     row(label, attribute(name), [](int value) { return plain(value != 0); });
@@ -151,11 +148,8 @@ class Table {
     });
   }
 
-  const std::string& text() const { return text_; }
-
- private:
-  const Device& device_;
-  std::string text_;
+  const Device& device;
+  std::string text{};
 };
 
 void add_identity(const Device& device, Table& table) {
@@ -227,11 +221,11 @@ void add_memory(const Device& device, Table& table) {
 }  // namespace
 
 std::string to_table(const Device& device) {
-  Table table(device);
+  Table table{device};
   add_identity(device, table);
   add_compute(device, table);
   add_memory(device, table);
-  return cat(device, '\n', table.text());
+  return cat(device, '\n', table.text);
 }
 
 }  // namespace cuprobe

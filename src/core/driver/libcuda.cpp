@@ -16,8 +16,6 @@ namespace {
 
 using Kind = LibcudaFile::Kind;
 
-constexpr std::uint16_t kOwnMachine = kProcessor == "aarch64" ? kEmAarch64 : kEmX86_64;
-
 Kind read_kind(LibcudaFile& libcuda) {
   FileSource file(libcuda.path);
   if (file.size() == 0) return Kind::empty;
@@ -161,12 +159,6 @@ Found find_libcuda(DriverProcess& process, const std::string& explicit_path,
   return path ? open_exactly(process, *path, DriverSource::loader) : Found();
 }
 
-std::string why_unloadable(const Found& found) {
-  const auto kind = kIsLinux ? examine_libcuda(*found.path).kind : Kind::driver;
-  if (kind < Kind::empty) return "libcuda cannot be loaded: " + found.library.error;
-  return cat("libcuda cannot be loaded: ", *found.path, " is ", kind);
-}
-
 /// The first required symbol that is missing, or null.
 const char* missing_symbol(const Api& api) {
   enum class Need { required, optional };
@@ -300,7 +292,12 @@ Libcuda load_libcuda(DriverProcess& process, const std::string& explicit_path,
   driver.path = found.path;
   driver.source = found.source;
   driver.state = DriverState::unloadable;
-  if (found.library.handle == nullptr) return failed(why_unloadable(found));
+  if (found.library.handle == nullptr) {
+    const Kind kind = kIsLinux ? examine_libcuda(*found.path).kind : Kind::driver;
+    const std::string why =
+        kind < Kind::empty ? found.library.error : cat(*found.path, " is ", kind);
+    return failed("libcuda cannot be loaded: " + why);
+  }
   libcuda.handle = found.library.handle;
   libcuda.api = process.resolve(found.library.handle);
   if (const char* symbol = missing_symbol(libcuda.api)) {

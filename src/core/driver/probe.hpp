@@ -1,12 +1,9 @@
 #pragma once
 
-#include <cuprobe/device.hpp>
 #include <cuprobe/probe.hpp>
-#include <cuprobe/result.hpp>
 #include <cuprobe/verdict.hpp>
 
 #include "core/driver/libcuda.hpp"
-#include "core/nvidia/api.hpp"
 
 namespace cuprobe {
 

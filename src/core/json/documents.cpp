@@ -9,22 +9,6 @@ std::string json_of(const Record& record) {
   return json_object([&](JsonWriter& out) { write_fields(out, record); });
 }
 
-void write_image(JsonWriter& out, const Image& image) {
-  out("target", image.target);
-  out("kind", image.target.kind);
-  out("compression", image.compression);
-  out("has_code", image.has_code);
-  out("ptx_version", image.ptx_version);
-  out("toolkit", image.toolkit);
-  out("toolkit_major", image.toolkit_major);
-  out("stored_bytes", image.stored_bytes);
-  out("expanded_bytes", image.expanded_bytes);
-  out.objects("kernels", image.kernels, [&](const Kernel& kernel) {
-    out("mangled_name", kernel.mangled_name);
-    out("size_bytes", kernel.size_bytes);
-  });
-}
-
 }  // namespace
 
 std::string to_json(const Device& device) { return json_of(device); }
@@ -193,7 +177,21 @@ std::string contents_to_json(const Binary& binary) {
       out("member", container.member);
       out("offset", container.offset);
       out("size_bytes", container.size_bytes);
-      out.objects("images", container.images, [&](const Image& image) { write_image(out, image); });
+      out.objects("images", container.images, [&](const Image& image) {
+        out("target", image.target);
+        out("kind", image.target.kind);
+        out("compression", image.compression);
+        out("has_code", image.has_code);
+        out("ptx_version", image.ptx_version);
+        out("toolkit", image.toolkit);
+        out("toolkit_major", image.toolkit_major);
+        out("stored_bytes", image.stored_bytes);
+        out("expanded_bytes", image.expanded_bytes);
+        out.objects("kernels", image.kernels, [&](const Kernel& kernel) {
+          out("mangled_name", kernel.mangled_name);
+          out("size_bytes", kernel.size_bytes);
+        });
+      });
       out("sample_kernels", container.sample_kernels);
     });
   });

@@ -200,8 +200,8 @@ class Splitter {
     if (may_be_json(line)) {
       gathered_.outputs[output].json.append(line) += '\n';
       gathered_.outputs[output].lines.push_back(number);
-    } else if (output == kUnprefixed && gathered_.other_lines++ == 0) {
-      gathered_.first_other_line = line.substr(0, kLongestQuote);
+    } else if (output == kUnprefixed && gathered_.rest.other_lines++ == 0) {
+      gathered_.rest.first_other_line = line.substr(0, kLongestQuote);
     }
   }
 
@@ -240,19 +240,21 @@ class Splitter {
   bool note_silent_node(std::string_view line, std::size_t number) {
     const std::string name = name_in(consume_similar_prefix(line)).substr(0, kLongestPrefix);
     if (name.empty() && (may_be_json(line) || !tells_of_failure(line))) return false;
-    SilentNode node{name, number, std::string(line.substr(0, kLongestQuote))};
-    const auto [place, is_new] = silent_.emplace(name, gathered_.silent.size());
+    const std::string cause =
+        cat("it printed no JSON, only \"", line.substr(0, kLongestQuote), '"');
+    SavedNode node{name, number, std::nullopt, Error{ErrorCode::unavailable, "", cause}};
+    const auto [place, is_new] = silent_.emplace(name, gathered_.rest.nodes.size());
     if (is_new || name.empty()) {
-      gathered_.silent.push_back(std::move(node));
+      gathered_.rest.nodes.push_back(std::move(node));
     } else if (!line.empty()) {
       // A node's last words follow its banner, and are the likeliest to say what went wrong.
-      gathered_.silent[place->second] = std::move(node);
+      gathered_.rest.nodes[place->second] = std::move(node);
     }
-    check_node_count(gathered_.silent.size());
+    check_node_count(gathered_.rest.nodes.size());
     return true;
   }
 
-  GatheredOutput gathered_{{NodeOutput()}, {}, 0, {}};
+  GatheredOutput gathered_{{NodeOutput()}, {}};
   std::map<std::string, std::size_t, std::less<>> outputs_;  ///< Indices, by prefix.
   std::map<std::string, std::size_t> silent_;                ///< Indices, by name.
   std::set<std::size_t, std::greater<>> prefix_sizes_;

@@ -1,10 +1,9 @@
 // Takes apart what a launcher such as pdsh, srun or mpiexec has gathered from several nodes.
 #pragma once
 
-#include <cstddef>
-#include <string>
 #include <string_view>
-#include <vector>
+
+#include <cuprobe/saved.hpp>
 
 namespace cuprobe {
 
@@ -15,18 +14,10 @@ struct NodeOutput {
   std::vector<std::size_t> lines;  ///< The number that each of them has in the whole text.
 };
 
-/// A line of a node, or about one, that printed no document.
-struct SilentNode {
-  std::string name;  ///< Empty where the line does not show it.
-  std::size_t line = 0;
-  std::string said;
-};
-
 struct GatheredOutput {
   std::vector<NodeOutput> outputs;
-  std::vector<SilentNode> silent;
-  std::size_t other_lines = 0;
-  std::string first_other_line;
+  /// The nodes that printed no document, and the lines that are no node's.
+  SavedMachines rest;
 };
 
 /// Learns each node's prefix from the line that has its document's "schema". Lines may be

@@ -276,19 +276,15 @@ SavedMachines read_nodes(std::string_view text, Silent silent) {
     fail(ErrorCode::over_limit, "it is over the limit of " + format_bytes(limits::kSavedBytes));
   }
   const GatheredOutput gathered = split_by_node(to_utf8(text));
-  SavedMachines saved{{}, gathered.other_lines, gathered.first_other_line};
+  SavedMachines saved{{}, gathered.rest.other_lines, gathered.rest.first_other_line};
   std::optional<Failure> other_fault;
   for (const NodeOutput& output : gathered.outputs) {
     const FoundDocuments found = find_documents(output.json);
     add_nodes(output, found, saved.nodes);
     if (!other_fault) other_fault = found.other_fault;
   }
-  for (const SilentNode& node : gathered.silent) {
-    if (silent == Silent::pass_over) break;
-    const Error error{ErrorCode::unavailable, "",
-                      cat("it printed no JSON, only \"", node.said, '"')};
-    saved.nodes.push_back({node.name, node.line, std::nullopt, error});
-  }
+  const std::vector<SavedNode>& quiet = gathered.rest.nodes;
+  if (silent == Silent::report) saved.nodes.insert(saved.nodes.end(), quiet.begin(), quiet.end());
   if (saved.nodes.empty()) {
     if (other_fault) fail(other_fault->code, other_fault->cause);
     refuse("it holds no JSON of cuprobe's: save it with `cuprobe devices --json`");

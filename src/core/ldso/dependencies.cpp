@@ -170,8 +170,7 @@ class Walk {
     check_library_count(dependencies_.size());
     if (const auto present = loaded_.find(name); present != loaded_.end()) {
       names_.insert(name);
-      dependencies_.push_back({name, asker.name, present->second});
-      return;
+      return dependencies_.push_back({name, asker.name, present->second});
     }
     auto file = search(asker, name);
     if (need == Need::optional && !(file && file->linkage)) return;

@@ -74,11 +74,8 @@ void substitute(std::string& text, std::string_view name, std::string_view value
 }  // namespace
 
 Hwcaps assumed_hwcaps(std::string_view processor) {
-  Hwcaps hwcaps{std::string(processor), {}};
-  if (processor != "x86_64") return hwcaps;
-  hwcaps.subfolders = {std::string(kProcessorLevels[1].first),
-                       std::string(kProcessorLevels[0].first)};
-  return hwcaps;
+  if (processor != "x86_64") return {std::string(processor), {}};
+  return {"x86_64", {cat(kProcessorLevels[1].first), cat(kProcessorLevels[0].first)}};
 }
 
 std::vector<std::string> cached_paths(std::string_view cache, std::string_view name) {

@@ -62,25 +62,6 @@ constexpr ProductRow kProducts[] = {
 #undef CUPROBE_PRODUCTS
 };
 
-std::vector<Architecture> list_architectures() {
-  // A name that was sold with more than one chip is listed under none.
-  std::unordered_map<std::string_view, std::set<Capability>> chips;
-  for (const Product& product : known_products()) chips[product.name].insert(product.capability);
-  std::vector<Architecture> all;
-  for (const ArchitectureRow& row : architecture_rows()) {
-    Architecture& known = all.emplace_back();
-    known.compute_capability = row.capability;
-    known.first_driver = row.first_driver;
-    if (row.name != nullptr) known.name = row.name;
-    if (row.cores_per_sm != 0) known.cores_per_sm = row.cores_per_sm;
-    for (const Product& product : known_products()) {
-      if (product.capability != row.capability || chips[product.name].size() > 1) continue;
-      known.products.emplace_back(product.name);
-    }
-  }
-  return all;
-}
-
 }  // namespace
 
 const Chip* find_chip(unsigned device_id) {
@@ -114,7 +95,24 @@ bool is_data_centre_gpu(std::string_view name) {
 
 std::vector<Architecture> known_architectures() {
   // A scan asks for these once for each file.
-  static const std::vector<Architecture> architectures = list_architectures();
+  static const std::vector<Architecture> architectures = [] {
+    // A name that was sold with more than one chip is listed under none.
+    std::unordered_map<std::string_view, std::set<Capability>> chips;
+    for (const Product& product : known_products()) chips[product.name].insert(product.capability);
+    std::vector<Architecture> all;
+    for (const ArchitectureRow& row : architecture_rows()) {
+      Architecture& known = all.emplace_back();
+      known.compute_capability = row.capability;
+      known.first_driver = row.first_driver;
+      if (row.name != nullptr) known.name = row.name;
+      if (row.cores_per_sm != 0) known.cores_per_sm = row.cores_per_sm;
+      for (const Product& product : known_products()) {
+        if (product.capability != row.capability || chips[product.name].size() > 1) continue;
+        known.products.emplace_back(product.name);
+      }
+    }
+    return all;
+  }();
   return architectures;
 }
 

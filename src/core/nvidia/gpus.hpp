@@ -58,8 +58,7 @@ std::optional<std::string_view> without_vgpu_profile(std::string_view text);
 /// "a100" for "a100_80". Empty where it does not end in a size of memory that is joined to it.
 std::optional<std::string_view> without_memory_size(std::string_view text);
 
-/// Without Slurm's "(S:0-1)" and "(IDX:0,2)" and nvidia-smi's "(UUID: ...)". This one takes any
-/// case.
+/// Without Slurm's "(S:0-1)" and "(IDX:0,2)" and nvidia-smi's "(UUID: ...)", in any case.
 std::string without_placement(std::string_view list);
 
 // Which products a typed name could mean.

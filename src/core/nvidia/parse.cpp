@@ -63,8 +63,7 @@ std::vector<std::string_view> list_items(std::string_view list) {
 std::vector<std::string_view> words_in(std::string_view item) { return split_at_any(item, " \t"); }
 
 /// Reads names that have only spaces between them, such as "RTX 4090 Tesla T4": at each word, the
-/// longest run that `parse` takes. The error is that for the rest from the first word that fits
-/// none.
+/// longest run that `parse` takes. The error is for the rest, from the first word that fits none.
 template <class T, class Parse>
 Result<std::vector<T>> parse_runs(std::string_view item, Parse parse) {
   constexpr std::size_t kMostWordsInName = 12;
@@ -154,8 +153,7 @@ std::vector<Product> products_labelled(std::string_view label) {
   if (const auto name = without_memory_size(label)) return products_named(*name);
   const auto board = without_vgpu_profile(label);
   if (!board) return {};
-  // The types of the Quadro RTX 6000 leave out "Quadro", and those of later cards say which they
-  // are.
+  // The types of the Quadro RTX 6000 leave out "Quadro". Those of later cards say which they are.
   return products_named(cat("quadro ", *board));
 }
 

@@ -35,12 +35,11 @@ struct Plugin {
 };
 
 constexpr const char* kProgram = "is a program, not a library";
+constexpr const char* kOtherProcessor = "is built for another processor";
 
 const char* why_elf_is_no_library(Source& file) {
   const Elf elf = read_elf(file);
-  if (elf.header.e_machine != (kProcessor == "aarch64" ? kEmAarch64 : kEmX86_64)) {
-    return "is built for another processor";
-  }
+  if (elf.header.e_machine != kOwnMachine) return kOtherProcessor;
   if (elf.header.e_type != kEtDyn) return kProgram;
   const DynamicSection dynamic(file, elf);
   if (!dynamic.value_of(kDtStrtab))
@@ -50,21 +49,15 @@ const char* why_elf_is_no_library(Source& file) {
   return linkage.refuses_dlopen ? "is linked with `-z nodlopen`" : nullptr;
 }
 
-const char* why_pe_is_no_library(Source& file) {
-  constexpr std::uint16_t kPeAmd64 = 0x8664, kPeArm64 = 0xAA64;
-  const Coff coff = read_coff(file);
-  if (coff.machine != (kProcessor == "aarch64" ? kPeArm64 : kPeAmd64)) {
-    return "is built for another processor";
-  }
-  return coff.is_dll ? nullptr : kProgram;
-}
-
 /// Null for a library of this system.
 const char* why_no_library(const Binary& binary) {
   if (binary.format != Format::elf && binary.format != Format::windows) return "is not a library";
   if (!(binary.format == Format::elf ? kIsLinux : kIsWindows)) return "is built for another system";
   FileSource file(binary.path);
-  return binary.format == Format::elf ? why_elf_is_no_library(file) : why_pe_is_no_library(file);
+  if (binary.format == Format::elf) return why_elf_is_no_library(file);
+  const Coff coff = read_coff(file);
+  if (coff.machine != (kProcessor == "aarch64" ? kPeArm64 : kPeAmd64)) return kOtherProcessor;
+  return coff.is_dll ? nullptr : kProgram;
 }
 
 /// What an application hands to the driver itself.
@@ -74,25 +67,17 @@ bool is_bare_code(const Binary& binary) {
          (format == Format::other && !binary.containers.empty());
 }
 
-bool holds_text(const std::string& path, std::string_view text) {
+/// Shows a static runtime. It is the name of one of its errors, which survives stripping.
+constexpr std::string_view kRuntimeText = "cudaErrorInsufficientDriver";
+
+bool holds_text(const std::string& path, const Markers& text) {
   FileSource file(path);
   return Window(file).find(text, 0).has_value();
 }
 
-/// By the name of one of its errors, which survives stripping.
-bool has_static_runtime(const std::string& path) {
-  return holds_text(path, "cudaErrorInsufficientDriver");
-}
-
-/// It may load the driver by itself or through us, and hand it PTX from a string.
-bool may_open_driver(const std::string& path) {
-  return guarded_or(true,
-                    [&] { return holds_text(path, "cuInit") || holds_text(path, "open_driver"); });
-}
-
 /// The loader satisfies a name from what is loaded before it searches.
-std::map<std::string, std::string> loaded_by_soname() {
-  std::map<std::string, std::string> loaded;
+LoadedLibraries loaded_by_soname() {
+  LoadedLibraries loaded;
   const auto modules = guarded("", [] { return loaded_modules(0); });
   if (!kIsLinux || !modules) return loaded;
   for (const Module& module : *modules) {
@@ -129,7 +114,7 @@ std::optional<Objection> add_library(const Dependency& needed, bool is_loaded, P
                          library ? cat("it ", why) : library.error().cause)};
   }
   plugin.runtime_needs = std::max(plugin.runtime_needs, runtime_needs(*library));
-  if (!plugin.uses_cuda && !is_loaded) plugin.uses_cuda = has_static_runtime(*needed.path);
+  if (!plugin.uses_cuda && !is_loaded) plugin.uses_cuda = holds_text(*needed.path, kRuntimeText);
   const bool is_optional = nvidias != nullptr && nvidias->use >= LibraryUse::optional;
   if (!is_optional && has_device_code(*library)) {
     plugin.uses_cuda = true;
@@ -193,7 +178,7 @@ void follow_dependencies(Plugin& plugin) {
   if (kIsLinux && !plugin.bad_dependency) {
     plugin.bad_dependency = find_missing_version(plugin.path, *dependencies, loaded);
   }
-  plugin.uses_cuda = plugin.uses_cuda || has_static_runtime(plugin.path);
+  plugin.uses_cuda = plugin.uses_cuda || holds_text(plugin.path, kRuntimeText);
   if (kIsLinux && !plugin.links_libcuda) plugin.libcuda = libcuda_of_runtime(plugin);
 }
 
@@ -375,7 +360,9 @@ BackendChoice choose_backend(const std::string& plugin_path, const ProbeOptions&
                              const Policy& policy) {
   const Plugin plugin = read_plugin(plugin_path);
   if (plugin.bad_file) return refuse(plugin, *plugin.bad_file).choice;
-  if (!plugin.uses_cuda && !plugin.bad_dependency && !may_open_driver(plugin.path)) {
+  // It may load the driver by itself or through us, and hand it PTX from a string.
+  const auto opens_driver = [&] { return holds_text(plugin.path, {"cuInit", "open_driver"}); };
+  if (!plugin.uses_cuda && !plugin.bad_dependency && !guarded_or(true, opens_driver)) {
     return refuse(plugin, {Refusal::code_does_not_run, plugin.path,
                            "has no device code, and no tie to CUDA"})
         .choice;

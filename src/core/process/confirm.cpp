@@ -2,7 +2,6 @@
 
 #include <cuprobe/confirm.hpp>
 #include <cuprobe/inspect.hpp>
-#include <cuprobe/text.hpp>
 
 #include "core/base/text.hpp"
 #include "core/compat/assess.hpp"
@@ -51,11 +50,6 @@ std::string bytes_of(const Binary& binary, const Container& container) {
   return format == Format::ptx ? to_utf8(bytes) : bytes;
 }
 
-std::string describe_loss(const Loss& loss) {
-  if (loss.kind == Loss::Kind::timed_out) return "the driver did not answer in time";
-  return cat("the child process ended early (", loss.detail, ')');
-}
-
 LoadAnswers try_loading(const Binary& binary, const std::vector<const Container*>& containers,
                         int device_index, Jit jit, const ProbeOptions& options) {
   if (containers.empty()) return {};
@@ -88,7 +82,11 @@ LoadAnswers try_loading(const Binary& binary, const std::vector<const Container*
     if (!child.loss()) trial.known[container] = {code, jit == Jit::as_set};
     if (code == status::SUCCESS) libcuda.api.unload_module(module);
   }
-  if (child.loss()) trial.interruption = describe_loss(*child.loss());
+  if (const auto& loss = child.loss()) {
+    trial.interruption = loss->kind == Loss::Kind::timed_out
+                             ? "the driver did not answer in time"
+                             : cat("the child process ended early (", loss->detail, ')');
+  }
   return trial;
 }
 
@@ -109,17 +107,13 @@ const char* obstacle(const Unit& unit) {
   return is_within_link ? nullptr : "they are relocatable, and only a linked cubin can be loaded";
 }
 
-const Container* loaded_as(const Unit& unit) {
-  return unit.link != nullptr ? unit.link : unit.container;
-}
-
 /// With JIT disabled, the driver's choice shows in a millisecond. A real JIT can take minutes, so
 /// of the units whose PTX has the same target and version, only the smallest is compiled.
 LoadAnswers ask(const Binary& binary, const std::vector<Unit>& units, int device,
                 const Platform& platform, const ProbeOptions& options) {
   std::set<const Container*> askable;
   for (const Unit& unit : units) {
-    if (obstacle(unit) == nullptr) askable.insert(loaded_as(unit));
+    if (obstacle(unit) == nullptr) askable.insert(unit.loaded());
   }
   const LoadAnswers quick =
       try_loading(binary, {askable.begin(), askable.end()}, device, Jit::disabled, options);
@@ -187,7 +181,7 @@ bool compare(const Unit& unit, const Answer& answer, Confirmation& result) {
   if (was_open) {
     ++result.settled;
   } else if (++result.disagreed <= kListedDisagreements) {
-    result.disagreements.push_back(cat("the container at ", hex(loaded_as(unit)->offset),
+    result.disagreements.push_back(cat("the container at ", hex(unit.loaded()->offset),
                                        ": cuprobe says ", ours, ", and the driver says ", theirs,
                                        answer.code != 0 ? ", " + status_name(answer.code) : ""));
   }
@@ -209,7 +203,7 @@ Result<Confirmation> ask_driver(const Binary& binary, const Device& device, cons
     for (Unit& unit : units) {
       const char* why_not = obstacle(unit);
       const auto answer =
-          why_not == nullptr ? answers.known.find(loaded_as(unit)) : answers.known.end();
+          why_not == nullptr ? answers.known.find(unit.loaded()) : answers.known.end();
       if (answer == answers.known.end()) {
         ++unconfirmed[why_not != nullptr ? why_not : answers.interruption];
       } else if (answer->second.code == status::OUT_OF_MEMORY) {

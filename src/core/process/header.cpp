@@ -243,15 +243,6 @@ std::string fault_of(const LoadedModule& module, const std::string& subject,
              lacks_only_ptx ? "there is no PTX" : result.reason);
 }
 
-std::string others_at_fault(const std::vector<LoadedModule>& modules) {
-  std::vector<std::string> names;
-  for (std::size_t i = 1; i < modules.size() && modules[i].is_at_fault(); ++i) {
-    names.push_back(modules[i].name());
-  }
-  if (names.empty()) return "";
-  return "; see also " + first_few(names, kOthersNamed);
-}
-
 std::string all_native(const std::vector<LoadedModule>& modules) {
   std::vector<Target> selected;
   std::size_t for_others = 0;
@@ -269,8 +260,12 @@ std::string on_a_gpu(const ProgramCode& program, const Platform& platform) {
   if (!modules.empty() && modules.front().is_at_fault()) {
     const LoadedModule& worst = modules.front();
     const bool is_executable = worst.binary->path == program.executable;
+    std::vector<std::string> others;
+    for (std::size_t i = 1; i < modules.size() && modules[i].is_at_fault(); ++i) {
+      others.push_back(modules[i].name());
+    }
     return fault_of(worst, is_executable ? "" : worst.name() + ' ', platform) +
-           others_at_fault(modules);
+           (others.empty() ? "" : "; see also " + first_few(others, kOthersNamed));
   }
   if (!program.errors.empty()) return cat("device code unknown: ", program.errors.front());
   // Such a program may load its kernels from a file, and we have not seen them.

@@ -4,7 +4,6 @@
 // The sources.
 #include "core/capi/calls.cpp"
 #include "core/capi/header.cpp"
-#include "core/capi/record.cpp"
 #include "core/doctor/facts.cpp"
 #include "core/doctor/library_rules.cpp"
 #include "core/doctor/rules.cpp"

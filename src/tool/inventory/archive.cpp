@@ -139,13 +139,6 @@ Inventory inventory_of(Files files, bool is_installed, const Location& location,
   return all;
 }
 
-bool is_data(Purpose by_content, std::string_view path, bool is_installed) {
-  const Purpose purpose = std::max(by_content, purpose_of_name(path));
-  is_installed = is_installed || lies_in_python_packages(path);
-  if (purpose == Purpose::software) return is_installed && lies_in_tests(path);
-  return purpose == Purpose::data || is_installed || lies_in_tests(path);
-}
-
 /// As much of each image's name and platform as tells it from the others.
 std::vector<std::string> labels_of(const std::vector<Layout::Image>& images) {
   std::set<std::string> names;
@@ -214,10 +207,6 @@ Place Members::place_of(const std::string& name) const {
   return {top_ + path, false, false, may_be_layer(path), is_zip_, depth_ + 1};
 }
 
-bool Members::excludes(const std::string& name) const {
-  return exclusions_.matches(top_.text() + member_path(name));
-}
-
 void Members::add_plain(const std::string& path) {
   std::vector<Listing::Entry>& entries = contents_.listing->entries;
   const std::string_view name = file_name(path);
@@ -271,8 +260,11 @@ void unpack(FileContents& contents, const Location& location, const Exclusions& 
 void demote_errors_in_data(FileContents& contents, std::string_view path, bool is_installed) {
   Inventory& found = contents.inventory;
   if (found.errors.empty() && found.code.empty()) return;
-  if (!contents.purpose || contents.shows_code || !is_data(*contents.purpose, path, is_installed))
-    return;
+  if (!contents.purpose || contents.shows_code) return;
+  const Purpose purpose = std::max(*contents.purpose, purpose_of_name(path));
+  is_installed = is_installed || lies_in_python_packages(path);
+  if (purpose == Purpose::software && !(is_installed && lies_in_tests(path))) return;
+  if (purpose == Purpose::archive && !is_installed && !lies_in_tests(path)) return;
   // Lack of memory and a failing disk are not the file's fault.
   const auto is_its_own = [](const Error& error) {
     return error.code == ErrorCode::damaged || error.code == ErrorCode::over_limit;

@@ -70,7 +70,9 @@ class Members {
           FileContents& contents);
 
   Place place_of(const std::string& name) const;
-  bool excludes(const std::string& name) const;
+  bool excludes(const std::string& name) const {
+    return exclusions_.matches(top_.text() + member_path(name));
+  }
   /// An excluded file counts only through a hard link to it.
   void add_file(const std::string& name, FileContents found);
   /// Anything but a file.

@@ -21,12 +21,6 @@ std::vector<T> parse_lists(const std::vector<std::string>& lists,
   return values;
 }
 
-/// "node gpu7", or where in the file it is. Empty for a file's only node.
-std::string place_of(const SavedNode& node, const SavedMachines& saved) {
-  if (!node.name.empty()) return "node " + node.name;
-  return saved.nodes.size() > 1 ? cat("the node at line ", node.line) : "";
-}
-
 void add_saved(const std::string& path, const std::vector<CudaVersion>& drivers, Fleet& fleet) {
   // Pipes are welcome here, for `<(ssh node cuprobe devices --json)`. The library refuses what is
   // past its limit.
@@ -34,7 +28,9 @@ void add_saved(const std::string& path, const std::vector<CudaVersion>& drivers,
   const Result<SavedMachines> saved = text ? read_saved_machines(*text) : text.error();
   if (!saved) return fleet.errors.push_back({saved.error().code, path, saved.error().cause});
   for (const SavedNode& node : saved->nodes) {
-    const std::string place = place_of(node, *saved);
+    // A file's only node needs no name.
+    std::string place = saved->nodes.size() > 1 ? cat("the node at line ", node.line) : "";
+    if (!node.name.empty()) place = "node " + node.name;
     if (node.machine) {
       const std::string name =
           place.empty() ? "The machine in " + path : cat("In ", path, ", ", place);
@@ -50,12 +46,6 @@ void add_saved(const std::string& path, const std::vector<CudaVersion>& drivers,
                               " of other text in ", path, ", starting with \"",
                               saved->first_other_line, "\"."));
   }
-}
-
-/// Such a machine probably has GPUs, and nothing says which.
-bool hides_its_gpus(DriverState state) {
-  return state == DriverState::timed_out || state == DriverState::crashed ||
-         state == DriverState::init_failed;
 }
 
 void add_column(Column column, Fleet& fleet) {
@@ -97,7 +87,10 @@ void add_machine(const Machine& machine, const std::string& name,
                  const std::vector<CudaVersion>& drivers, Fleet& fleet) {
   if (machine.devices.empty()) {
     const Driver& driver = machine.driver;
-    const bool is_unknown = hides_its_gpus(driver.state);
+    // Such a machine probably has GPUs, and nothing says which.
+    const bool is_unknown = driver.state == DriverState::timed_out ||
+                            driver.state == DriverState::crashed ||
+                            driver.state == DriverState::init_failed;
     if (is_unknown) fleet.has_unknown_gpu = true;
     fleet.notes.push_back(
         cat(name, is_unknown ? " could not list its GPUs (" : " has no GPU to check against (",

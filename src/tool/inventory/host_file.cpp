@@ -408,10 +408,6 @@ bool Symbols::defines(std::string_view symbol) const {
   return std::binary_search(defined.begin(), defined.end(), symbol_hash(symbol));
 }
 
-bool Symbols::needs(std::string_view symbol) const {
-  return find_with(imports, &Import::symbol, symbol) != nullptr;
-}
-
 bool is_torch_symbol(std::string_view symbol) {
   if (!consume(symbol, "_Z")) return starts_with(symbol, "aoti_torch_");
   // A class's table of functions or its type, and then a nested name, which may be const.
@@ -451,15 +447,14 @@ std::optional<Compiler> read_compiler(const std::string& path) {
 }
 
 struct HostFileReader::State {
-  explicit State(std::string_view path) : name(file_name(path)), banner(path) {}
-
   std::string name;
   BannerSearch banner;
-  KeptTables tables;
-  std::string compat_note;
+  KeptTables tables{};
+  std::string compat_note{};
 };
 
-HostFileReader::HostFileReader(std::string_view path) : state_(std::make_unique<State>(path)) {}
+HostFileReader::HostFileReader(std::string_view path)
+    : state_(new State{std::string(file_name(path)), BannerSearch(path)}) {}
 HostFileReader::~HostFileReader() = default;
 
 void HostFileReader::add(std::string_view bytes) {

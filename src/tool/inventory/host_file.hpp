@@ -30,7 +30,9 @@ struct Symbols {
   std::vector<std::size_t> defined;  ///< Sorted hashes: cuSPARSELt's names alone take 9 MB.
 
   bool defines(std::string_view symbol) const;
-  bool needs(std::string_view symbol) const;
+  bool needs(std::string_view name) const {
+    return find_with(imports, &Import::symbol, name) != nullptr;
+  }
 };
 
 /// One program or library, 64-bit ELF or Windows's, with or without device code.

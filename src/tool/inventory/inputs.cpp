@@ -229,74 +229,48 @@ std::string head_of(FileSource& file) {
   return needs_longer_head(head) ? file.read_some({0, kPackingHeadBytes}) : head;
 }
 
-class FileReader {
- public:
-  FileReader(const Inputs& inputs, HostFiles host_files, ProgressMeter& progress, Threads threads)
-      : inputs_(inputs), host_files_(host_files), progress_(progress), threads_(threads) {}
-
-  Inventory read(const FileList::Entry& file) {
-    const Reading reading{inputs_.inspect, host_files_, *file.exclusions, progress_, threads_};
-    Inventory inventory;
-    const auto failure = failure_of(
-        [&] { inventory = file.layout ? read_images(file, reading) : read_file(file, reading); });
-    if (failure) inventory.errors.push_back(*failure);
-    inventory.move_to(Location(file.path));
-    return inventory;
+FileContents read_from_disk(const std::string& path, Place place, Origin origin,
+                            const Reading& reading, PackageTurns& turns) {
+  reading.progress.start_file(path);
+  FileSource file(path);
+  const std::string head = head_of(file);
+  if (const PackedFormat* format = packing_of(file, head)) {
+    const std::lock_guard turn(turns);
+    return read_package(file, *format, place, reading);
   }
-
- private:
-  Inventory read_file(const FileList::Entry& file, const Reading& reading) {
-    Place place{Location(file.path)};
-    place.is_named = file.origin == Origin::named;
-    FileContents contents = file.path == "-"
-                                ? read_piped(open_stream("-"), place, reading)
-                                : read_from_disk(file.path, place, file.origin, reading);
-    unpack(contents, place.location, reading.exclusions);
-    if (file.origin == Origin::in_folder) {
-      demote_errors_in_data(contents, std::string_view(file.path).substr(file.inner),
-                            file.is_installed);
-    }
-    return std::move(contents.inventory);
+  place.location = Location(path);
+  FileContents contents = read_plain_file({head, head.size() == file.size()}, place, reading);
+  if (origin == Origin::needed && !contents.shows_code && identify(head) == Format::other) {
+    fail_damaged(0, "the loader would pick it, and it is no shared library");
   }
+  return contents;
+}
 
-  Inventory read_images(const FileList::Entry& folder, const Reading& reading) {
-    Layers layers;
-    for (const std::string& name : folder.layout->layers) {
-      const std::string path = cat(folder.path, '/', name);
-      if (!lies_within_layout(name) || !is_regular_file(path)) continue;
-      Place place{Location(folder.path).member(name)};
-      place.may_be_layer = true;
-      layers[name] =
-          std::make_shared<FileContents>(read_from_disk(path, place, Origin::in_folder, reading));
-      if (const auto status = file_status(path)) layers[name]->size_bytes = status->size;
-    }
-    return stack_images(*folder.layout, std::move(layers), Location(folder.path),
-                        reading.exclusions);
+Inventory read_file(const ListedFile& file, const Reading& reading, PackageTurns& turns) {
+  const Place place{Location(file.path), file.origin == Origin::named};
+  FileContents contents = file.path == "-"
+                              ? read_piped(open_stream("-"), place, reading)
+                              : read_from_disk(file.path, place, file.origin, reading, turns);
+  unpack(contents, place.location, reading.exclusions);
+  if (file.origin == Origin::in_folder) {
+    demote_errors_in_data(contents, file.path.substr(file.inner), file.is_installed);
   }
+  return std::move(contents.inventory);
+}
 
-  FileContents read_from_disk(const std::string& path, Place place, Origin origin,
-                              const Reading& reading) {
-    progress_.start_file(path);
-    FileSource file(path);
-    const std::string head = head_of(file);
-    if (const PackedFormat* format = packing_of(file, head)) {
-      const std::lock_guard turn(turns_);
-      return read_package(file, *format, place, reading);
-    }
-    place.location = Location(path);
-    FileContents contents = read_plain_file({head, head.size() == file.size()}, place, reading);
-    if (origin == Origin::needed && !contents.shows_code && identify(head) == Format::other) {
-      fail_damaged(0, "the loader would pick it, and it is no shared library");
-    }
-    return contents;
+Inventory read_images(const ListedFile& folder, const Reading& reading, PackageTurns& turns) {
+  Layers layers;
+  for (const std::string& name : folder.layout->layers) {
+    const std::string path = cat(folder.path, '/', name);
+    if (!lies_within_layout(name) || !is_regular_file(path)) continue;
+    Place place{Location(folder.path).member(name)};
+    place.may_be_layer = true;
+    layers[name] = std::make_shared<FileContents>(
+        read_from_disk(path, place, Origin::in_folder, reading, turns));
+    if (const auto status = file_status(path)) layers[name]->size_bytes = status->size;
   }
-
-  const Inputs& inputs_;
-  HostFiles host_files_;
-  ProgressMeter& progress_;
-  Threads threads_;
-  PackageTurns turns_;
-};
+  return stack_images(*folder.layout, std::move(layers), Location(folder.path), reading.exclusions);
+}
 
 Inventory read_list(const FileList& list, const Inputs& inputs, HostFiles host_files,
                     ProgressMeter& progress) {
@@ -304,12 +278,19 @@ Inventory read_list(const FileList& list, const Inputs& inputs, HostFiles host_f
   for (const ListedFile& file : list.files) sizes.push_back(file.size_bytes);
 
   // Several files keep the processors busy as it is.
-  FileReader reader(inputs, host_files, progress, sizes.size() == 1 ? Threads::two : Threads::one);
+  const Threads threads = sizes.size() == 1 ? Threads::two : Threads::one;
+  PackageTurns turns;
   std::vector<std::unique_ptr<Inventory>> found(sizes.size());
   std::atomic<std::size_t> unlisted{0};
   run_largest_first(sizes, kMaxThreads, [&](std::size_t i) {
     progress.fail_if_stopped();
-    Inventory part = reader.read(list.files[i]);
+    const ListedFile& file = list.files[i];
+    const Reading reading{inputs.inspect, host_files, *file.exclusions, progress, threads};
+    const auto read = file.layout ? read_images : read_file;
+    Inventory part;
+    const auto failure = failure_of([&] { part = read(file, reading, turns); });
+    if (failure) part.errors.push_back(*failure);
+    part.move_to(Location(file.path));
     if (part.is_empty()) {
       unlisted += part.unlisted;
     } else {

@@ -138,9 +138,12 @@ class LayoutReader {
         listed.emplace_back(blob_of(descriptor), described(descriptor, about));
         if (is_here(blob_of(descriptor))) continue;
         const std::string type = text_in(descriptor, "mediaType");
+        // A whole image, as against one of an image's platforms.
+        const bool is_tag =
+            !described(descriptor, {}).name.empty() && !descriptor.contains("platform");
         if (contains(type, "image.index") || contains(type, "manifest.list")) {
           lacks_index = true;
-        } else if (next == 0 && is_tag(descriptor) && is_here(kOciMarker)) {
+        } else if (next == 0 && is_tag && is_here(kOciMarker)) {
           damaged(cat("the manifest of the image ", listed.back().second.name, " is missing"));
         }
       }
@@ -157,11 +160,6 @@ class LayoutReader {
     if (has_nothing && listed.size() > 1 && is_here(kOciMarker)) {
       damaged("none of the images that its index lists is there");
     }
-  }
-
-  /// A whole image, as against one of an image's platforms.
-  static bool is_tag(const Json& descriptor) {
-    return !described(descriptor, {}).name.empty() && !descriptor.contains("platform");
   }
 
   std::vector<std::string> stored_manifests() const {

@@ -77,8 +77,7 @@ struct FileTree {
     return folder.empty() ? std::string(name) : cat(folder, '/', name);
   }
 
-  /// Follows every link, never above the top. A loop of links leads nowhere, so it stays as
-  /// written.
+  /// Follows every link, never above the top. A loop leads nowhere, so it stays as written.
   std::string resolve(std::string_view path) const {
     constexpr int kMaxLinks = 40;  // As in Linux.
     std::string done;

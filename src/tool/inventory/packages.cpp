@@ -22,12 +22,6 @@ Location file_in(const Location& folder, std::string_view path) {
   return folder.top() + normal_path(cat(folder.path(), path));
 }
 
-PackageKind kind_of(ManifestKind kind) {
-  if (kind == ManifestKind::debian_control) return PackageKind::debian;
-  const bool is_conda = kind == ManifestKind::conda_record || kind == ManifestKind::conda_index;
-  return is_conda ? PackageKind::conda : PackageKind::python;
-}
-
 /// For metadata that is damaged: "torch-2.7.1.dist-info" and "libtorch-2.7.1-cuda126.json".
 void name_after(std::string_view file, Package& package) {
   file = file.substr(0, file.rfind('.'));
@@ -97,7 +91,10 @@ void PackageIndex::add(const Manifest& manifest) {
   Distribution*& known = by_metadata_[place + own.name()];
   if (known == nullptr) {
     known = &packages.emplace_back();
-    known->kind = kind_of(manifest.kind);
+    const bool is_conda =
+        manifest.kind == ManifestKind::conda_record || manifest.kind == ManifestKind::conda_index;
+    known->kind = is_conda ? PackageKind::conda : PackageKind::python;
+    if (manifest.kind == ManifestKind::debian_control) known->kind = PackageKind::debian;
     known->root = root;
     known->location = root.text();
     name_after(own.name(), *known);

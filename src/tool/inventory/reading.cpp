@@ -1,7 +1,6 @@
 #include "tool/inventory/reading.hpp"
 
 #include <cuprobe/summary.hpp>
-#include <cuprobe/text.hpp>
 
 #include "tool/inventory/names.hpp"
 #include "tool/unpack/deflate.hpp"
@@ -357,8 +356,7 @@ class PackageReader {
     if (listed.size() > names.size()) rest.fail_here("a member's header is damaged");
     std::size_t recognised = 0;
     for (const ZipMember& member : listed) recognised += unlisted.erase(member.name);
-    // A member that was deleted may still lie in the zip. A name may also be merely spelt
-    // otherwise.
+    // A deleted member may still lie in the zip. A name may also be merely spelt otherwise.
     if (recognised < listed.size()) return;
     for (const std::string& name : unlisted) members.add({name, Member::Type::other, "", {}});
   }

@@ -67,20 +67,18 @@ struct Isal {
   bool is_loaded() const { return init != nullptr && inflate != nullptr && crc32 != nullptr; }
 };
 
-Isal load_isal() {
-  Isal calls;
-  const SharedLibrary library = SharedLibrary::open(kName);
-  if (library.handle != nullptr) {
-    calls.init = reinterpret_cast<decltype(calls.init)>(library.symbol("isal_inflate_init"));
-    calls.inflate = reinterpret_cast<decltype(calls.inflate)>(library.symbol("isal_inflate"));
-    calls.crc32 = reinterpret_cast<decltype(calls.crc32)>(library.symbol("crc32_gzip_refl"));
-  }
-  log::debug("inflating with ", calls.is_loaded() ? kName : "zlib");
-  return calls;
-}
-
 const Isal& isal() {
-  static const Isal loaded = load_isal();
+  static const Isal loaded = [] {
+    Isal calls;
+    const SharedLibrary library = SharedLibrary::open(kName);
+    if (library.handle != nullptr) {
+      calls.init = reinterpret_cast<decltype(calls.init)>(library.symbol("isal_inflate_init"));
+      calls.inflate = reinterpret_cast<decltype(calls.inflate)>(library.symbol("isal_inflate"));
+      calls.crc32 = reinterpret_cast<decltype(calls.crc32)>(library.symbol("crc32_gzip_refl"));
+    }
+    log::debug("inflating with ", calls.is_loaded() ? kName : "zlib");
+    return calls;
+  }();
   return loaded;
 }
 

@@ -124,10 +124,6 @@ void Expansion::enter(std::size_t depth) {
   fail_if_refused();
 }
 
-void Expansion::add(std::size_t depth, std::uint64_t bytes) {
-  check(expanded_bytes_.at(depth) += bytes);
-}
-
 void Expansion::expect(std::uint64_t bytes) {
   if (knows_size_) check(bytes);
 }

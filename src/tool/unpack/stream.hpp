@@ -82,7 +82,7 @@ class Expansion {
   /// Before a package is opened that lies within `depth` others. Compression counts as one.
   void enter(std::size_t depth);
   /// What a package at that depth has given.
-  void add(std::size_t depth, std::uint64_t bytes);
+  void add(std::size_t depth, std::uint64_t bytes) { check(expanded_bytes_.at(depth) += bytes); }
   void add_member(std::size_t depth) { add(depth, kBytesPerMember); }
   /// Refuses a member by the size that it states, without expanding it.
   void expect(std::uint64_t bytes);
