@@ -161,7 +161,12 @@ def test_a_library_of_another_cuda_does_not_do_for_an_extra(lib, venv):
     install(venv, distribution("arrays", "1", {"core.so": shapes.library("sm_90")}, requires))
     for major, expected in [(13, [("library_missing", "warning")]), (12, [])]:
         cublas = lib(f"libcublas.so.{major}")
-        install(venv, distribution(f"nvidia-cublas-cu{major}", "1", {cublas.name: cublas}))
+        install(
+            venv,
+            distribution(
+                f"nvidia-cublas-cu{major}", "1", {cublas.name: cublas, "libcublas.so": cublas}
+            ),
+        )
         assert ids("check", venv, *H100) == expected
 
 

@@ -62,6 +62,7 @@ std::set<const Distribution*> check_overwritten(const Survey& survey, Faults& fa
       if (includes(file.overwritten, cpu) || !is_gpu_twin(*gpu, *cpu, survey) ||
           !told.insert(cpu).second)
         continue;
+      told.insert(gpu);
       Fault fault(
           {"gpu_build_overwritten", Severity::error,
            cat(cpu->title(), " was installed over ", gpu->title(),

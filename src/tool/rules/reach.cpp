@@ -79,7 +79,8 @@ bool is_anywhere(const NvidiaLibrary* library, const Requirement& requirement, c
         major && (contains(requirement.name, "-cu1")
                       ? !ends_with(requirement.name, cat(*major))
                       : !requirement.pin.empty() && !starts_with(requirement.pin, cat(*major)));
-    return find_cuda_library(name) == library && !is_for_other_cuda;
+    return find_cuda_library(name) == library && !version_in_name(name).empty() &&
+           !is_for_other_cuda;
   };
   const auto lists_it = [&](const Distribution& package) {
     return package.prefix == prefix &&
