@@ -164,7 +164,9 @@ def test_a_library_of_another_cuda_does_not_do_for_an_extra(lib, venv):
         install(
             venv,
             distribution(
-                f"nvidia-cublas-cu{major}", "1", {cublas.name: cublas, "libcublas.so": cublas}
+                f"nvidia-cublas-cu{major}",
+                "1",
+                {cublas.name: cublas, f"{major}/libcublas.so": cublas},
             ),
         )
         assert ids("check", venv, *H100) == expected
