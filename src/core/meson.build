@@ -20,6 +20,10 @@ compile_args = cpp.get_supported_arguments(
   '-fdata-sections',
   '-Wno-subobject-linkage',  # It takes the files that a unit includes for headers.
 )
+if get_option('optimization') != '0'
+  # GCC warns of optionals that are never read while they are empty.
+  compile_args += cpp.get_supported_arguments('-Wno-maybe-uninitialized')
+endif
 settings = {
   'include_directories': [public_headers, private_headers],
   'gnu_symbol_visibility': 'inlineshidden',
