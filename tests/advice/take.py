@@ -16,7 +16,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "helpers"))
-from harness import CLI, fake_driver  # noqa: E402
+from harness import CLI, fake_driver
 
 SITE = "$V/lib/python3.11/site-packages"
 PIP = "uv pip install -q --python $V/bin/python"

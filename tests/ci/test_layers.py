@@ -32,7 +32,7 @@ def test_the_source_keeps_to_its_layers():
         ("src/core/capi/planted.cpp", '#include "core/compat/units.hpp"', "may not include"),
         ("src/tool/cli/planted.cpp", '#include "../../core/seam.hpp"', "may not include"),
         ("src/tool/rules/planted.cpp", '#include "core/base/text.hpp"', "may not include"),
-        ("src/tool/inventory/planted.cpp", '#include "tool/rules/parts.hpp"', "may not include"),
+        ("src/tool/inventory/planted.cpp", '#include "tool/rules/verdicts.hpp"', "may not include"),
         ("src/core/process/planted.cpp", "#include <cuprobe/check.hpp>", "loader library"),
         ("src/tool/rules/planted.cpp", "#include <unistd.h>", "belongs in an os folder"),
         ("src/tool/rules/planted.cpp", '#include "unistd.h"', "belongs in an os folder"),

@@ -80,6 +80,14 @@ def test_a_pin(venv, c10, module, pin, version, fits):
     assert ids("check", venv, *H100) == ([] if fits else [("built_for_other_framework", "warning")])
 
 
+def test_a_companion_comes_from_the_index_of_its_torch(venv, c10, module):
+    vision = distribution("torchvision", "0.21", {"_C.so": module(CHOOSE_INT)}, ["torch==2.6.0"])
+    install(venv, torch("2.8.0+cu126", c10[CHOOSE_INT]), vision)
+    (finding,) = findings("check", venv, *H100)
+    assert "install torch==2.8.0+cu126 torchvision --index-url " in finding["command"]
+    assert finding["command"].endswith("/whl/cu126")
+
+
 def test_the_library_for_torchs_cuda_is_the_one_that_is_judged(venv):
     builds = {"q/libq_cuda126.so": "sm_90", "q/libq_cuda130.so": "sm_75 sm_80"}
     files = {name: shapes.library(targets) for name, targets in builds.items()}

@@ -1,6 +1,5 @@
 """Faults that no single file shows: libraries, distributions and run-time compilers."""
 
-import json
 import os
 import shutil
 

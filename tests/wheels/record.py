@@ -76,7 +76,10 @@ def record(row, wheel):
         sys.exit(f"{name_of(row)} and its outline get different verdicts")
 
 
-def main(downloads=f"{tempfile.gettempdir()}/cuprobe-wheels"):
+DOWNLOADS = f"{tempfile.gettempdir()}/cuprobe-wheels"
+
+
+def main(downloads=DOWNLOADS):
     for row in labels():
         if not outline_of(row).exists():
             record(row, download(row, Path(downloads)))

@@ -11,7 +11,6 @@ namespace {
 constexpr std::size_t kFewFiles = 3;
 /// A longer table is cut down, from its end, where the rows that pass are.
 constexpr std::size_t kMaxRows = 18;
-constexpr std::size_t kColumnsWithRelease = 10;
 
 struct RankedRow {
   Concern concern;
@@ -78,11 +77,10 @@ void add_packages(const CheckReport& report, const ListedFiles& files, bool verb
   }
 }
 
-/// With its release, where the table has room.
-std::string driver_cell(CudaVersion version, const CheckReport& report) {
+/// "R580", or the CUDA version where we know of no release.
+std::string release_name(CudaVersion version) {
   const auto release = driver_release(version);
-  if (!release || report.columns.size() > kColumnsWithRelease) return to_string(version);
-  return to_string(version) + " R" + std::to_string(*release);
+  return release ? 'R' + std::to_string(*release) : to_string(version);
 }
 
 /// The oldest driver that does for everything; "-" where none does, or the tables end.
@@ -99,7 +97,7 @@ std::string oldest_driver(const CheckReport& report, std::size_t column) {
     if (!assessment.oldest_driver) return "-";
     oldest = std::max(oldest, assessment.oldest_driver);
   }
-  return oldest ? driver_cell(*oldest, report) : "-";
+  return oldest ? release_name(*oldest) : "-";
 }
 
 /// The worst that happens on a column, and to what.
@@ -152,11 +150,7 @@ std::vector<Row> fleet_table(const CheckReport& report, const ListedFiles& files
     const std::string gpu = printable(column.label) +
                             (column.gpu_count > 1 ? " x" + std::to_string(column.gpu_count) : "");
     const auto& driver = column.platform.driver;
-    const auto release = driver ? driver_release(*driver) : std::nullopt;
-    entry_for(Pair(gpu, result.text), drivers)
-        .push_back(release  ? 'R' + std::to_string(*release)
-                   : driver ? to_string(*driver)
-                            : "");
+    entry_for(Pair(gpu, result.text), drivers).push_back(driver ? release_name(*driver) : "");
   }
   if (colours.size() < 2) return {};
   std::vector<std::pair<Pair, Names>> gpus;  // By drivers and result.
@@ -229,7 +223,7 @@ std::vector<Row> verdict_table(const CheckReport& report, const ListedFiles& fil
     const auto& driver = column.platform.driver;
     table[0].emplace_back(printable(column.label) +
                           (column.gpu_count > 1 ? " x" + std::to_string(column.gpu_count) : ""));
-    table[1].emplace_back(driver ? driver_cell(*driver, report) : "assumed");
+    table[1].emplace_back(driver ? release_name(*driver) : "assumed");
     oldest.emplace_back(oldest_driver(report, i));
   }
   for (RankedRow& row : rows) table.push_back(std::move(row.cells));

@@ -226,13 +226,14 @@ Exit run_check(const Request& request) {
     notes.insert(notes.begin(), "Checked " + environment->description + '.');
   }
   complain(report.remarks.errors);
+  Form form = request.markdown ? Form::summary : Form::brief;
+  if (request.verbose) form = Form::verbose;
   if (request.json) {
     write_json(std::cout, report);
   } else if (request.markdown) {
-    say_markdown(view_of(report, options.policy, request.verbose ? Form::verbose : Form::summary),
-                 report.remarks.errors);
+    say_markdown(view_of(report, options.policy, form), report.remarks.errors);
   } else {
-    say_text(view_of(report, options.policy, request.verbose ? Form::verbose : Form::brief));
+    say_text(view_of(report, options.policy, form));
   }
   return static_cast<Exit>(report.conclusion);
 }

@@ -1,8 +1,8 @@
 // What stands between a file and the CUDA libraries that it needs: one finding for each thing to
 // mend.
 #include "tool/rules/findings.hpp"
-#include "tool/rules/parts.hpp"
 #include "tool/rules/torch.hpp"
+#include "tool/rules/verdicts.hpp"
 
 namespace cuprobe {
 namespace {
@@ -257,7 +257,8 @@ void advise_to_install(const Gaps& gaps, const Survey& survey, Fault& fault) {
   if (asker.owner != nullptr && !was_installed && !finds_nvidias_wheels(*asker.owner, survey)) {
     for (const std::string& package : packages)
       insert_sorted(folders, canonical_folder(asker.owner->root).text() + folder_of_wheel(package));
-    fault.fix += asker.is_windows ? " Then put their `bin` folders on PATH." : " It finds them only through LD_LIBRARY_PATH.";
+    fault.fix += asker.is_windows ? " Then put their `bin` folders on PATH."
+                                  : " It finds them only through LD_LIBRARY_PATH.";
   }
   if (was_installed) packages.insert(packages.begin(), {"--force-reinstall", "--no-deps"});
   fault.command = pip_command(asker.prefix, "install", packages);

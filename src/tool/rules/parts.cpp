@@ -1,8 +1,7 @@
-#include "tool/rules/parts.hpp"
-
 #include <cuprobe/summary.hpp>
 
 #include "tool/inventory/names.hpp"
+#include "tool/rules/verdicts.hpp"
 
 namespace cuprobe {
 namespace {

@@ -1,6 +1,6 @@
 #include "tool/rules/torch.hpp"
 
-#include "tool/rules/parts.hpp"
+#include "tool/rules/verdicts.hpp"
 
 namespace cuprobe {
 namespace {
@@ -25,6 +25,7 @@ constexpr TorchRow kTorchBuilds[] = {
 };
 // clang-format on
 
+constexpr const char* kIndexes = "https://download.pytorch.org/whl/";
 constexpr std::string_view kCompanions[] = {"torchvision", "torchaudio"};
 
 std::string without_local(const std::string& version) {
@@ -82,8 +83,7 @@ std::optional<std::string> install_command(const Distribution& torch, const std:
                             ? cat(name, "==", without_local(companion->version), "+cu", index)
                             : std::string(name));
   }
-  arguments.insert(arguments.end(),
-                   {"--index-url", cat("https://download.pytorch.org/whl/cu", index)});
+  arguments.insert(arguments.end(), {"--index-url", cat(kIndexes, "cu", index)});
   return pip_command(torch.prefix, "install", arguments);
 }
 
@@ -162,10 +162,8 @@ std::string readable_symbol(const std::string& symbol) {
   if (!consume(rest, "?")) return demangle(symbol);
   rest = rest.substr(0, rest.find("@@"));
   std::vector<std::string_view> names = split(rest, '@');
-  if (any(names, [](std::string_view name) {
-        return name.empty() || name[0] == '?' || is_digit(name[0]);
-      }))
-    return symbol;
+  const auto is_coded = [](std::string_view name) { return name.empty() || name[0] < 'A'; };
+  if (any(names, is_coded)) return symbol;
   std::reverse(names.begin(), names.end());
   return join(names, "::");
 }
@@ -182,15 +180,14 @@ void advise_on_extension(const Distribution& package, const Survey& survey, cons
   const std::string pin = torch_pin_of(package);
   fault.fix = cat("Install a build of ", package.name, " for ", torch.title(),
                   ", or build it from source here.");
-  if (includes(kCompanions, package.normal_name) && !pin.empty() && !admits(pin, torch.version) &&
-      !contains(torch.version, "+")) {
+  if (pin.empty() || admits(pin, torch.version)) return;
+  const std::string index = torch.version.substr(without_local(torch.version).size());
+  if (includes(kCompanions, package.normal_name) && (index.empty() || starts_with(index, "+cu"))) {
     fault.fix = cat("Install the ", package.name, " that goes with ", torch.title(), '.');
-    if (torch.kind == PackageKind::python)
-      fault.command =
-          pip_command(torch.prefix, "install", {"torch==" + torch.version, package.normal_name});
-  } else if (const auto build = pin.empty() || admits(pin, torch.version)
-                                    ? std::nullopt
-                                    : torch_build_for(torch, survey, columns, pin)) {
+    Words words{"torch==" + torch.version, package.normal_name};
+    if (!index.empty()) words.insert(words.end(), {"--index-url", kIndexes + index.substr(1)});
+    fault.command = pip_command(torch.prefix, "install", words);
+  } else if (const auto build = torch_build_for(torch, survey, columns, pin)) {
     fault.fix = cat("Install ", build->title, "; or a build of ", package.name, " for ",
                     torch.title(), '.');
     fault.command = build->command;

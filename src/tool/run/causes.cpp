@@ -1,6 +1,5 @@
-#include "tool/run/causes.hpp"
-
 #include "tool/rules/findings.hpp"
+#include "tool/run/recording.hpp"
 
 namespace cuprobe {
 namespace {

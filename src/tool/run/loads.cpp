@@ -1,9 +1,8 @@
-#include "tool/run/loads.hpp"
-
 #include <cuprobe/inspect.hpp>
 #include <cuprobe/units.hpp>
 
 #include "tool/present/check.hpp"
+#include "tool/run/recording.hpp"
 
 namespace cuprobe {
 namespace {

@@ -1,14 +1,14 @@
 #pragma once
 
+#include <cuprobe/package.hpp>
 #include <cuprobe/run.hpp>
-#include <cuprobe/verdict.hpp>
 
 #include "core/seam.hpp"
 #include "tool/watch/event.hpp"
 
 namespace cuprobe {
 
-// The events of a run, put together into loads, launches and processes. Nothing is judged here.
+// The events of a run, put together into loads, launches and processes.
 
 struct FailedLookup {
   watch::Action action = watch::Action::get_kernel;
@@ -99,5 +99,35 @@ BlindSpot blind_spot(BlindSpotKind kind, std::optional<std::string> path = {});
 
 /// Those that the events show.
 std::vector<BlindSpot> blind_spots_of(const Recording& recording);
+
+/// Gives the code of a load as a Binary that holds nothing else, for the rules to judge.
+class CodeFinder {
+ public:
+  explicit CodeFinder(std::string copies_path) : copies_path_(std::move(copies_path)) {}
+
+  Result<Binary> in_copy(const Load& load) const;
+  /// A device link comes with the objects from which the driver may link it again.
+  Result<Binary> in_file(const Load& load);
+
+ private:
+  std::string copies_path_;
+  std::map<std::string, Result<Binary>> files_;  ///< With their containers in order of offset.
+};
+
+// How one load ended: what the rules say of its code, corrected by what the driver answered.
+
+struct LoadOutcome {
+  /// Each is 0 or 1. All are 0 for a container without code, and for what a link takes as it is.
+  UnitCounts counts;
+  std::optional<LoadCause> jit_cause;
+  std::optional<std::string> unknown_cause;
+  std::vector<LoadFailure> failures;
+};
+
+LoadOutcome judge_load(const Load& load, CodeFinder& finder, Audience audience);
+
+/// Why a run failed or loaded no device code, as far as it showed: the libraries that it could not
+/// open, a driver that did not start, and a framework without CUDA. Worst first.
+std::vector<DetailedFinding> causes_in(const Recording& recording);
 
 }  // namespace cuprobe

@@ -5,8 +5,6 @@
 
 #include "tool/inventory/packages.hpp"
 #include "tool/os/watching.hpp"
-#include "tool/run/causes.hpp"
-#include "tool/run/loads.hpp"
 #include "tool/run/recording.hpp"
 
 namespace cuprobe {
