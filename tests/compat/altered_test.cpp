@@ -39,7 +39,7 @@ TEST_CASE("PTX is judged by its text as well as its header, however it is stored
       ptx.kernel = std::string(name_bytes, 'k');
       ptx.text_target = "sm_90a";
       const std::string unit = container_of(bytes_of(ptx) + bytes_of({target_named("sm_80")}));
-      const Binary binary = must(inspect(container_for("sm_80 compute_90") + unit + unit));
+      const Binary binary = must(inspect(container_for("sm_80 compute_90").append(unit + unit)));
       CHECK(verdict(assess(binary, platform("H100"))) == "jit");
       const Assessment later = assess(binary, platform("RTX 5090"));
       CHECK(later.units.fails == 2);

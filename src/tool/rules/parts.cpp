@@ -184,7 +184,7 @@ Pattern pattern_of(const Binary& binary) {
     const std::size_t digits = is_digit(rest[0]) ? run.find_last_not_of("._") + 1 : 0;
     const std::size_t version = length_as_version(rest, digits);
     const bool is_tagged = version > 0 && ends_with_tag(pattern.text);
-    const std::size_t length = std::max<std::size_t>({version, digits, 1});
+    const auto length = std::max<std::size_t>({version, digits, 1});
     if (is_tagged) pattern.variant += cat(' ', rest.substr(0, length));
     const bool is_blanked = is_tagged || (version > 0 && starts_with(rest, toolkit)) ||
                             (digits > 0 && ends_with(pattern.text, ".so."));
@@ -223,7 +223,8 @@ CudaVariant without_cuda_version(const Location& file, const Distribution* owner
     const auto number = any(std::array{"cu", "cuda", "cuda_", "cuda-"}, follows)
                             ? consume_number(rest)
                             : std::nullopt;
-    if (number >= 100 && number < 1000) variant.version = CudaVersion{*number / 10, *number % 10};
+    const int tag = number.value_or(0);
+    if (tag >= 100 && tag < 1000) variant.version = CudaVersion{tag / 10, tag % 10};
     variant.text += number ? '#' : rest[0];
     if (!number) rest.remove_prefix(1);
   }
