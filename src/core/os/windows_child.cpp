@@ -2,6 +2,7 @@
 // runs its helper from memory, which Windows cannot do.
 #include "core/base/text.hpp"
 #include "core/os/files.hpp"
+#include "core/os/process.hpp"
 #include "core/os/thread_child.hpp"
 #include "core/os/windows.hpp"
 
