@@ -247,7 +247,8 @@ Finding missing_libraries_finding(const std::vector<Dependency>& missing) {
   }
   return {"program_library_missing", Severity::error,
           "The loader will not find every library that the program needs.",
-          "not found: " + join(names), "Install them, or add their folder to LD_LIBRARY_PATH."};
+          "not found: " + join(names),
+          cat("Install them, or add their folder to ", kIsWindows ? "PATH." : "LD_LIBRARY_PATH.")};
 }
 
 const char* to_string(Severity severity) { return name_of(severity, "error", "warning", "note"); }
