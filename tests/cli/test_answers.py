@@ -4,7 +4,7 @@ import shlex
 
 import pytest
 from harness import PROGRAMS, cuprobe, document, fake_driver, write
-from shapes import WIDE, library
+from shapes import WIDE, empty_dll, library
 from stand_ins import distribution, install
 
 FLEET = "P100,V100,T4,A100,L4,H100,B200,B300,RTX 5090,RTX 3090"
@@ -127,6 +127,18 @@ def test_torchs_companions_come_with_it_and_other_pins_hold(venv):
 def test_a_command_keeps_a_folders_name_as_text(tmp_path):
     venv = write(tmp_path / "it's $(a) venv/pyvenv.cfg").parent
     assert torch_command(venv, "2.9.1", "12.8", "GTX 1080")[0] == f"{venv}/bin/python"
+
+
+@pytest.mark.parametrize(
+    "name, start",
+    [("plain", "/"), ("a, b", 'python -m pip --python "/'), ("a\u201db", None), ("a%b%", None)],
+)
+def test_a_command_for_windows_suits_both_of_its_shells(tmp_path, name, start):
+    venv = write(tmp_path / name / "pyvenv.cfg").parent
+    for path, data in distribution("torch", "2.8.0", {"torch/cpu.dll": empty_dll()}).items():
+        write(venv / "Lib/site-packages" / path, data)
+    (finding,) = document("check", venv, "--gpu", "RTX 4090")["findings"]
+    assert finding["command"].startswith(start) if start else finding["command"] is None
 
 
 def test_doctor_opens_with_the_error(venv, tmp_path):

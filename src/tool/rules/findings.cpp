@@ -5,21 +5,21 @@
 namespace cuprobe {
 namespace {
 
-/// cmd and PowerShell both take double quotes.
-std::string word_for(const Prefix& prefix, const std::string& text) {
-  if (!prefix.is_windows) return shell_word(text);
-  return shell_word(text) == text ? text : cat('"', text, '"');
+bool is_plain_on_windows(const std::string& word) {
+  return shell_word(word) == word && word.find_first_of(",@") == std::string::npos;
 }
 
 std::optional<std::string> command_line(const Prefix& prefix, Words words, const Words& arguments) {
+  // No quoting makes these plain text in both cmd and PowerShell.
+  constexpr std::string_view kUnsafe[] = {"\"", "%", "$", "`", "!", "\u201C", "\u201D", "\u201E"};
   words.insert(words.end(), arguments.begin(), arguments.end());
   for (std::string& word : words) {
-    // No quoting makes these plain text in both of Windows's shells.
-    if (printable(word) != word ||
-        (prefix.is_windows && word.find_first_of("\"%$`") != std::string::npos))
-      return std::nullopt;
-    word = word_for(prefix, word);
+    const auto holds = [&](std::string_view mark) { return contains(word, mark); };
+    if (printable(word) != word || (prefix.is_windows && any(kUnsafe, holds))) return std::nullopt;
+    if (!prefix.is_windows) word = shell_word(word);
+    if (prefix.is_windows && !is_plain_on_windows(word)) word = cat('"', word, '"');
   }
+  if (kIsWindows) std::replace(words[0].begin(), words[0].end(), '/', '\\');
   return join(words, " ");
 }
 
@@ -66,7 +66,7 @@ std::optional<std::string> pip_command(const Prefix* prefix, const std::string& 
     return command_line(*prefix, {"uv", "pip", verb, "--python", python}, arguments);
   Words words{python, "-m", "pip", verb};
   // PowerShell does not run a word in quotes.
-  if (prefix->is_windows && shell_word(python) != python)
+  if (prefix->is_windows && (!is_plain_on_windows(python) || contains(python, "=")))
     words = {"python", "-m", "pip", "--python", python, verb};
   if (verb == "uninstall") words.emplace_back("-y");
   return command_line(*prefix, words, arguments);
