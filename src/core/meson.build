@@ -33,7 +33,8 @@ settings = {
 # The files in `unity` include all the others, because most of a compiler's time goes into the
 # standard headers. Only the readers are worth optimising for speed.
 hot = ['cpp_std=c++17', 'cpp_eh=default', 'unity=off']
-cold = hot + (get_option('optimization') in ['2', '3'] ? ['optimization=s'] : [])
+cold = hot + {'1': ['optimization=g'], '2': ['optimization=s'], '3': ['optimization=s']}.get(
+  get_option('optimization'), [])
 
 # One set of objects serves the static library and the shared one.
 if library_kind == 'static' or (is_wheel and is_windows)
