@@ -157,6 +157,7 @@ def test_a_library_that_nothing_leads_to(lib, venv, here):
 
 def test_the_libraries_that_an_extra_lists(lib, venv):
     requires = ['nvidia-cudnn-cu12>=9; extra == "and-cuda"', 'nvidia-nccl-cu12; extra=="and-cuda"']
+    requires.append('nvidia-nvvm; extra == "and-cuda"')
     install(venv, distribution("flow", "2.20", {"core.so": shapes.library("sm_90")}, requires))
     text = only(findings("check", venv, *H100), "library_missing", "warning")
     assert "opens cuDNN, which" in text and "install 'flow[and-cuda]==2.20'" in text

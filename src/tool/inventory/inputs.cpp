@@ -200,7 +200,7 @@ class Walker {
   std::vector<std::pair<std::string, std::shared_ptr<const Layout>>> layouts_;
 };
 
-constexpr std::size_t kMaxThreads = 8;
+constexpr std::size_t kMaxThreads = 4;  // Each adds its largest file to the peak of memory.
 
 /// Each open package holds a decompressor's window and a member's tables, so two are enough.
 class PackageTurns {

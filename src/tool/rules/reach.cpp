@@ -13,6 +13,9 @@ constexpr std::string_view kLoadByPath[] = {
 /// The extras that list the libraries which a package opens by name.
 constexpr std::string_view kLibraryExtras[] = {"and-cuda", "with-cuda", "ctk"};
 
+/// A single GPU does without NCCL, and JAX runs without NVVM.
+constexpr std::string_view kOftenUnused[] = {"NCCL", "NVVM"};
+
 bool loads_by_path(const Distribution& package, const Survey& survey,
                    std::set<const Distribution*>& seen) {
   const auto is_listed = [](const std::string& name) {
@@ -64,8 +67,8 @@ std::vector<const NvidiaLibrary*> libraries_in(const Requirement& requirement) {
                                          : split(requirement.name, '-')) {
     const NvidiaLibrary* library =
         find_cuda_library(cat("lib", word == "runtime" ? "cudart" : word));
-    // A single GPU does without NCCL.
-    if (library != nullptr && library->use <= LibraryUse::essential && library->product != "NCCL")
+    if (library != nullptr && library->use <= LibraryUse::essential &&
+        !includes(kOftenUnused, library->product))
       libraries.push_back(library);
   }
   return libraries;
