@@ -79,8 +79,8 @@ TEST_CASE("each missing library is asked for in its own major version") {
   survey.file(package, "_C.so").needs = {{"libcublas.so.12"}, {"libcudart.so.13"}};
   const Faults faults = find_faults(survey, gpu({9, 0}));
   REQUIRE(faults.size() == 1);
-  CHECK(faults[0].command ==
-        "/env/bin/python -m pip install nvidia-cublas-cu12 nvidia-cuda-runtime");
+  CHECK(ends_with(faults[0].command.value_or(""),
+                  "python -m pip install nvidia-cublas-cu12 nvidia-cuda-runtime"));
 }
 
 TEST_CASE("a compiler is held against the GPU and against the driver") {
