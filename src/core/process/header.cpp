@@ -1,4 +1,3 @@
-
 #include <cuprobe/header.hpp>
 #include <cuprobe/summary.hpp>
 #include <cuprobe/text.hpp>

@@ -1,4 +1,3 @@
-
 #include "tool/baseline/baseline.hpp"
 #include "tool/rules/findings.hpp"
 #include "tool/rules/verdicts.hpp"

@@ -1,7 +1,5 @@
 #include <cerrno>
 
-#include <cuprobe/json.hpp>
-
 #include "core/json/parser.hpp"
 #include "tool/baseline/baseline.hpp"
 #include "tool/inventory/packages.hpp"

@@ -1,6 +1,5 @@
 #include "tool/cli/output.hpp"
 
-#include <algorithm>
 #include <array>
 #include <cstdio>
 #include <cstdlib>

@@ -1,8 +1,5 @@
 #include "tool/inventory/fleet.hpp"
 
-#include <cuprobe/catalog.hpp>
-#include <cuprobe/saved.hpp>
-
 #include "tool/inventory/inputs.hpp"
 #include "tool/unpack/stream.hpp"
 

@@ -1,7 +1,5 @@
 #include "tool/inventory/inventory.hpp"
 
-#include <cuprobe/summary.hpp>
-
 namespace cuprobe {
 namespace {
 

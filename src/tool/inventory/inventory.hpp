@@ -1,7 +1,5 @@
 #pragma once
 
-#include <cuprobe/inspect.hpp>
-
 #include "tool/inventory/host_file.hpp"
 #include "tool/inventory/manifest.hpp"
 

@@ -1,8 +1,6 @@
 // The metadata files by which a package says what it is and what it owns.
 #pragma once
 
-#include <cuprobe/inspect.hpp>
-
 #include "tool/inventory/location.hpp"
 
 namespace cuprobe {

@@ -1,7 +1,5 @@
 #include "tool/inventory/reading.hpp"
 
-#include <cuprobe/summary.hpp>
-
 #include "tool/inventory/names.hpp"
 #include "tool/unpack/deflate.hpp"
 #include "tool/unpack/unpacker.hpp"

@@ -1,7 +1,6 @@
 #include <cmath>
 
 #include <cuprobe/run.hpp>
-#include <cuprobe/text.hpp>
 
 #include "core/seam.hpp"
 

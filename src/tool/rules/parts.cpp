@@ -1,5 +1,3 @@
-#include <cuprobe/summary.hpp>
-
 #include "tool/inventory/names.hpp"
 #include "tool/rules/verdicts.hpp"
 

@@ -1,7 +1,5 @@
 #include "tool/rules/verdicts.hpp"
 
-#include "tool/rules/torch.hpp"
-
 namespace cuprobe {
 namespace {
 

@@ -1,6 +1,3 @@
-#include <cuprobe/inspect.hpp>
-#include <cuprobe/units.hpp>
-
 #include "tool/present/check.hpp"
 #include "tool/run/recording.hpp"
 

@@ -1,7 +1,6 @@
 #include <thread>
 
 #include <cuprobe/run.hpp>
-#include <cuprobe/text.hpp>
 
 #include "tool/inventory/packages.hpp"
 #include "tool/os/watching.hpp"

@@ -2,8 +2,6 @@
 
 #include <cerrno>
 
-#include <cuprobe/text.hpp>
-
 namespace cuprobe {
 namespace {
 

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <cuprobe/inspect.hpp>
-
 #include "core/seam.hpp"
 
 namespace cuprobe {
