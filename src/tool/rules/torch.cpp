@@ -101,6 +101,12 @@ bool would_break_a_pin(const Distribution& torch, const std::string& version,
 
 using Files = std::vector<const SurveyedFile*>;
 
+/// The PyTorch that is installed with `package`, or that it is. Null where there is none.
+const Distribution* torch_beside(const Distribution& package, const Survey& survey) {
+  const Distribution* torch = survey.beside(package, "torch");
+  return torch != nullptr ? torch : survey.beside(package, "pytorch");
+}
+
 bool needs_torch(const SurveyedFile& file) {
   return file.is_input && file.owner != nullptr && !is_torch_library(file.library_name()) &&
          any(file.linkage.needed, is_torch_library);
@@ -274,11 +280,6 @@ void check_cuda_variants(const Distribution& package, const Survey& survey, Faul
 }
 
 }  // namespace
-
-const Distribution* torch_beside(const Distribution& package, const Survey& survey) {
-  const Distribution* torch = survey.beside(package, "torch");
-  return torch != nullptr ? torch : survey.beside(package, "pytorch");
-}
 
 std::optional<TorchBuild> torch_build_for(const Distribution& torch, const Survey& survey,
                                           const Columns& columns, const std::string& version) {

@@ -5,9 +5,6 @@
 
 namespace cuprobe {
 
-/// The PyTorch that is installed with `package`, or that it is. Null where there is none.
-const Distribution* torch_beside(const Distribution& package, const Survey& survey);
-
 /// One of PyTorch's own builds.
 struct TorchBuild {
   std::string title;  ///< "torch 2.9.1+cu126"

@@ -30,6 +30,7 @@ Path events_path;
 Path copies_path;
 Counters unshared_counters;
 Counters* counters = &unshared_counters;
+std::atomic<const link_map*> own_map{nullptr};
 
 template <class T>
 T fetch(const T& shared) {
@@ -38,6 +39,16 @@ T fetch(const T& shared) {
 template <class T, class Value>
 void store(T& shared, Value value) {
   __atomic_store_n(&shared, value, __ATOMIC_SEQ_CST);
+}
+
+const link_map* own_object() {
+  if (own_map == nullptr) {
+    Dl_info info;
+    void* map = nullptr;
+    dladdr1(&own_map, &info, &map, RTLD_DL_LINKMAP);
+    own_map = static_cast<const link_map*>(map);
+  }
+  return own_map;
 }
 
 Meeting& meeting_of(int pid) { return counters->meetings[pid % counters->meetings.size()]; }
@@ -247,7 +258,6 @@ constexpr const char* kFirstGlibc = "GLIBC_2.17";
 constexpr const char* kFirstGlibc = "GLIBC_2.2.5";
 #endif
 
-std::atomic<const link_map*> own_map{nullptr};
 std::atomic<Dlsym> plain_dlsym{nullptr};
 
 /// Until `visit` returns true. The list of objects does not change meanwhile.
@@ -318,16 +328,6 @@ void record_new_libraries() {
     record(event_of(EventKind::holds, this_process()), {object.dlpi_name});
     return false;
   });
-}
-
-const link_map* own_object() {
-  if (own_map == nullptr) {
-    Dl_info info;
-    void* map = nullptr;
-    dladdr1(&own_map, &info, &map, RTLD_DL_LINKMAP);
-    own_map = static_cast<const link_map*>(map);
-  }
-  return own_map;
 }
 
 std::uint64_t unload_count() {

@@ -97,7 +97,6 @@ const char* full_path(const char* file, Path& buffer);
 bool has_loaded(const char* prefix);
 void record_new_libraries();
 
-const link_map* own_object();
 /// How many objects have been unloaded: an address stays good for as long as this stays the same.
 std::uint64_t unload_count();
 
