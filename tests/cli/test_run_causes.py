@@ -197,3 +197,25 @@ def test_a_libcuda_that_cannot_be_opened(tmp_path):
 def test_a_stub_on_which_cuinit_was_never_called(tmp_path):
     stub = write(tmp_path / "stubs/libcuda.so.1", exporting("libcuda.so.1").read_bytes())
     assert findings(f"try={stub}")[0]["id"] == "libcuda_stub"
+
+
+def runtime(name):
+    """A library that opens the driver as a CUDA runtime does, and gives up."""
+    source = '#include <dlfcn.h>\nint work(void) { return !dlopen("libcuda.so.1", RTLD_NOW); }'
+    return build(name, source, *SHARED)
+
+
+@pytest.mark.parametrize("before", [[], ["open"]])
+def test_a_runtime_of_a_later_major_than_the_driver(before):
+    cudart = runtime("libcudart.so.13")
+    env = {"LD_LIBRARY_PATH": driver(12040).parent}
+    (finding,) = findings(*before, f"plugin={cudart}", "fail", env=env, exit=7)
+    assert ids([finding]) == [("program_fails", "error")]
+    assert finding["cause"] == f"{cudart} is for CUDA 13, and the driver for 12.4."
+    assert "CUDA 13.0 (R580)" in finding["fix"] and "a build for CUDA 12" in finding["fix"]
+
+
+@pytest.mark.parametrize("name", ["libcudart.so.12.9.79", "libcudart.so.11.0", "_ctypes.so"])
+def test_a_runtime_that_the_driver_serves(name):
+    env = {"LD_LIBRARY_PATH": driver(12040).parent}
+    assert findings(f"plugin={runtime(name)}", "fail", env=env, exit=7) == []

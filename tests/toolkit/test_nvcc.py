@@ -15,7 +15,9 @@ from harness import (
     run,
     toolkit_library,
     verdicts,
+    write,
 )
+from watching import driver, watch
 
 pytestmark = needs_nvcc
 
@@ -56,3 +58,15 @@ def test_the_toolkits_stub_is_recognised_under_any_path(tmp_path):
     result = document("doctor", env={"LD_LIBRARY_PATH": tmp_path}, exit=1)
     assert result["driver"]["state"] == "stub"
     assert "libcuda_stub" in [finding["id"] for finding in result["findings"]]
+
+
+@pytest.mark.parametrize("runtime", ["static", "shared"])
+def test_run_blames_a_driver_that_the_real_runtime_finds_too_old(tmp_path, runtime):
+    source = write(
+        tmp_path / "app.cu",
+        "__global__ void k() {} int main() { int count; return cudaGetDeviceCount(&count); }",
+    )
+    folder = toolkit_library("libcudart.so").parent
+    program = nvcc(tmp_path / "app", source, f"-cudart={runtime}", f"-Xlinker=-rpath={folder}")
+    (finding,) = watch(program, env={"LD_LIBRARY_PATH": driver(11080).parent}, exit=35)["findings"]
+    assert finding["id"] == "program_fails" and "the driver for 11.8" in finding["cause"]

@@ -181,6 +181,34 @@ Causes explain(const FailedOpen& failed, const WatchedProcess& process) {
   return {found};
 }
 
+/// A static runtime is of the toolkit that built the code beside it. 0 where nothing shows it.
+int major_of_runtime(const std::string& path) {
+  if (stem_of(path) == "libcudart") return cuda_major_of(path).value_or(0);
+  const Result<Binary> binary = inspect_file(path);
+  return binary ? newest_toolkit(*binary).value_or(CudaVersion{}).major : 0;
+}
+
+/// The runtime gives error 35 for a driver of an earlier major version, and no call of that fails.
+Causes explain_old_driver(const WatchedProcess& process) {
+  std::pair<int, std::string> newest;
+  for (const auto& each : process.runtimes)
+    newest = std::max(newest, {major_of_runtime(each), each});
+  const auto& [major, runtime] = newest;
+  const std::string* libcuda = find_first(
+      process.libraries, [](const auto& path) { return is_libcuda(path) && is_absolute(path); });
+  if (major == 0 || libcuda == nullptr) return {};
+  const Driver driver = probe_isolated({*libcuda}).driver;
+  if (driver.state != DriverState::ready || !driver.version || major <= driver.version->major)
+    return {};
+  Remedy remedy;
+  remedy.build = Remedy::Build::older_toolkit;
+  remedy.toolkits.last_major = driver.version->major;
+  remedy.newer_driver = CudaVersion{major, 0};
+  return {{{"program_fails", Severity::error,
+            cat(runtime, " is for CUDA ", major, ", and the driver for ", *driver.version, '.'),
+            cat("it opened ", *libcuda), fix_sentence(fix_for(Audience::installer, remedy))}}};
+}
+
 /// For a process that never called cuInit.
 Causes explain_unstarted(const WatchedProcess& process) {
   // The runtime gives up on the stub before it gets that far.
@@ -225,7 +253,9 @@ std::vector<DetailedFinding> causes_in(const Recording& recording) {
           is_new(is_often_tried(failed.name) ? family_of(failed.name, false) : failed.error))
         add(explain(failed, process), failed.when);
     }
-    if (process.starts.empty() && recording.loads.empty()) add(explain_unstarted(process), 0);
+    if (!recording.loads.empty()) continue;
+    if (process.starts.empty()) add(explain_unstarted(process), 0);
+    if (is_new(join(process.runtimes))) add(explain_old_driver(process), recording.last_success);
   }
   Causes causes;
   for (auto& [place, cause] : ordered) causes.push_back(std::move(cause));

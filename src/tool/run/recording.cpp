@@ -99,6 +99,7 @@ class Reader {
   void add_opening(const WrittenEvent& event, WatchedProcess& process) {
     const std::string name = event.text(0);
     const std::string caller = event.text(1).empty() ? process.program : event.text(1);
+    if (stem_of(name) == "libcuda") process.runtimes.insert(caller);
     // Only the last try counts: PyTorch tries again once it has loaded NVIDIA's wheels.
     for (auto [each, end] = failures_.equal_range(event.id); each != end; ++each) {
       const std::uint32_t when = each->second->tally.last;

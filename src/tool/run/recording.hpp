@@ -66,6 +66,7 @@ struct WatchedProcess {
   std::string program;
   std::string library_path;
   std::set<std::string> libraries{};  ///< Known where it used CUDA or dlopen.
+  std::set<std::string> runtimes{};   ///< The files that opened libcuda.
   std::vector<Opening> failed_opens{};
   std::vector<DriverStart> starts{};
 };
