@@ -1,6 +1,9 @@
-// Packages and container images, with random access and as a stream.
+// Packages and container images, with random access and as a stream, and then the rules.
+#include <cuprobe/survey.hpp>
+
 #include "target.hpp"
 #include "tool/inventory/reading.hpp"
+#include "tool/present/check.hpp"
 #include "tool/unpack/unpacker.hpp"
 
 using namespace cuprobe;
@@ -9,6 +12,7 @@ namespace {
 
 void use(FileContents contents, const Reading& reading) {
   unpack(contents, Location("input"), reading.exclusions);
+  contents.inventory.move_to(Location("input"));
   for (const Error& error : contents.inventory.errors) {
     require(!error.cause.empty());
     require_printable(to_string(error));
@@ -16,6 +20,10 @@ void use(FileContents contents, const Reading& reading) {
   for (const CodeFile& file : contents.inventory.code) {
     require(file.location.file_on_disk() == "input");
   }
+  const CheckOptions options{{"T4,H100"}, {"550"}};
+  const Survey survey = survey_of(std::move(contents.inventory), {}, false);
+  std::ostringstream document;
+  write_json(document, check_survey(survey, {}, {}, named_fleet(options), options));
 }
 
 }  // namespace
