@@ -16,10 +16,11 @@ system_deps = [dependency('threads'), cpp.find_library('dl', required: false)]
 is_windows = host_machine.system() == 'windows'
 compile_args = cpp.get_supported_arguments(
   '-fexceptions',  # Used inside, whatever the host project has chosen.
-  '-ffunction-sections',
-  '-fdata-sections',
   '-Wno-subobject-linkage',  # It takes the files that a unit includes for headers.
 )
+# Level 1 is for a quick build. Sections, and GCC's collecting of garbage, each cost it a tenth.
+compile_args += cpp.get_supported_arguments(get_option('optimization') == '1' ?
+  '--param=ggc-min-heapsize=1048576' : ['-ffunction-sections', '-fdata-sections'])
 if get_option('optimization') != '0'
   # GCC warns of optionals that are never read while they are empty.
   compile_args += cpp.get_supported_arguments('-Wno-maybe-uninitialized')

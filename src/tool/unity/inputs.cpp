@@ -1,7 +1,8 @@
-// Reading inputs, and watching a program.
+// Reading inputs, which alone needs the JSON parser, and watching a program.
 // The seam comes first, because the first declaration of a function decides its visibility.
 #include "core/seam.hpp"
 // The sources.
+#include "tool/baseline/saved_check.cpp"
 #include "tool/inventory/archive.cpp"
 #include "tool/inventory/fleet.cpp"
 #include "tool/inventory/inputs.cpp"

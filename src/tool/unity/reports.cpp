@@ -4,7 +4,6 @@
 // The sources.
 #include "tool/baseline/compare.cpp"
 #include "tool/baseline/matching.cpp"
-#include "tool/baseline/saved_check.cpp"
 #include "tool/capi/calls.cpp"
 #include "tool/present/check.cpp"
 #include "tool/present/documents.cpp"
