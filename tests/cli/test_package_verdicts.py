@@ -135,6 +135,22 @@ def test_a_shape(name, tmp_path):
         assert all(file["passed"] for file in result["results"]) == (verdict != "fails")
 
 
+@pytest.mark.parametrize("folder", ["plain", "job-1234", "cuda-13.0", "tests"])
+def test_where_a_package_lies_does_not_matter(tmp_path, folder):
+    place = tmp_path / folder
+    install(place, "two", "1.0", files_of(SHAPES["one folder for each CUDA version"][0]))
+    install(place, "wide", "1.0", {"wide/k.fatbin": container("sm_75 sm_80 sm_120")})
+    found = packages(place, "--gpu", "H100", "--driver", "570", exit=1)
+    assert {each["name"]: each["verdict"] for each in found} == {"two": "limited", "wide": "fails"}
+
+
+@needs_archives
+def test_a_wheels_own_version_is_no_cuda_version(tmp_path):
+    files = files_of(SHAPES["one library for each CUDA version"][0])
+    (found,) = packages(wheel(tmp_path, "pkg", "13.1", files), "--gpu", "H100", "--driver", "570")
+    assert found["verdict"] == "limited"
+
+
 def test_a_limited_package_names_what_is_unavailable_and_its_file_keeps_its_verdict(tmp_path):
     install(tmp_path, "pkg", "1.0", files_of(SHAPES["an optional module"][0]))
     result = document("check", tmp_path, "--gpu", "A100")

@@ -137,9 +137,8 @@ void require_a_fatbin(std::vector<PackagePart>& parts) {
     const Binary& binary = *part.binary;
     const auto is_wide = [](const Container& each) { return majors_of(each).size() > kNarrow; };
     if (binary.format == Format::fatbin && any(binary.containers, is_wide) &&
-        !lies_in_tests(part.file->location.path())) {
+        !lies_in_tests(part.path))
       part.kind = PackagePart::Kind::candidate;
-    }
   }
 }
 
@@ -172,9 +171,9 @@ struct Pattern {
 
 /// A number is a version or a target where a tag marks it, where it follows ".so.", and where it
 /// starts with the major version of the toolkit that built the file.
-Pattern pattern_of(const Binary& binary) {
-  const std::string toolkit = cat(newest_toolkit(binary).value_or(CudaVersion{}).major);
-  const std::string lowered = lower(binary.path);
+Pattern pattern_of(const PackagePart& part) {
+  const std::string toolkit = cat(newest_toolkit(*part.binary).value_or(CudaVersion{}).major);
+  const std::string lowered = lower(part.path);
   Pattern pattern{"", toolkit};
   for (std::string_view rest = lowered; !rest.empty();) {
     // "12.6" is one number, and so is the "90a" of a target.
@@ -197,7 +196,7 @@ void find_alternatives(std::vector<PackagePart>& parts) {
   std::map<std::string, std::pair<std::vector<PackagePart*>, std::set<std::string>>> alike;
   for (PackagePart& part : parts) {
     if (part.kind == PackagePart::Kind::data || part.kind == PackagePart::Kind::extra) continue;
-    const Pattern pattern = pattern_of(*part.binary);
+    const Pattern pattern = pattern_of(part);
     auto& [members, variants] = alike[pattern.text];
     members.push_back(&part);
     variants.insert(pattern.variant);
@@ -231,7 +230,7 @@ CudaVariant without_cuda_version(const Location& file, const Distribution* owner
 
 std::size_t count_units(const Binary& binary) { return registered_in(binary).size(); }
 
-std::vector<PackagePart> parts_of(const std::vector<const CodeFile*>& files,
+std::vector<PackagePart> parts_of(const Package& package, const std::vector<const CodeFile*>& files,
                                   const std::set<std::string>& linked, bool has_users) {
   std::vector<PackagePart> parts(files.size());
   std::vector<OwnFile> own;
@@ -241,6 +240,7 @@ std::vector<PackagePart> parts_of(const std::vector<const CodeFile*>& files,
     PackagePart& part = parts[i];
     part.file = files[i];
     part.binary = &files[i]->binary;
+    part.path = path_within(package, part.binary->path);
     // NVIDIA's libraries come from other builds, and say nothing of how this package was made.
     const NvidiaLibrary* nvidias = kernel_library(*part.binary);
     if (is_data(*part.binary)) {

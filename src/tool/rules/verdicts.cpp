@@ -346,7 +346,7 @@ std::vector<JudgedPackage> packages_with_code(const Survey& survey) {
     }
     // In an environment, a library may also be opened by a package that does not link it.
     const bool has_users = users.size() > 1 || (package.package->installed && packages.size() > 1);
-    package.parts = parts_of(files, linked[package.package], has_users);
+    package.parts = parts_of(*package.package, files, linked[package.package], has_users);
     for (const JudgedPackage& other : packages) {
       if (other.package->needs(package.package->normal_name)) users.insert(other.package);
     }

@@ -19,6 +19,7 @@ struct PackagePart {
 
   const CodeFile* file = nullptr;
   const Binary* binary = nullptr;  ///< That file's.
+  std::string path;                ///< Within the package, since its own place must not matter.
   Kind kind = Kind::core;
   /// Where the package was built GPU by GPU: whether each container is one that must load for the
   /// file to be of use. Empty where the file's own verdict decides.
@@ -29,7 +30,7 @@ struct PackagePart {
 
 /// `linked` are the names that the package's files need, with or without device code of their own.
 /// `has_users` says that other packages rely on this one, and so may do without a part of it.
-std::vector<PackagePart> parts_of(const std::vector<const CodeFile*>& files,
+std::vector<PackagePart> parts_of(const Package& package, const std::vector<const CodeFile*>& files,
                                   const std::set<std::string>& linked, bool has_users);
 
 /// Those that the CUDA runtime loads, which is the measure of a file's size.
