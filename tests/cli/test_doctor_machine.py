@@ -36,10 +36,7 @@ def doctor(tmp_path):
     def examine(files, env=None, version=13000, **answers):
         for name, text in files.items():
             write(tmp_path / "root" / name, text)
-        before = {"cuDriverGetVersion": version, "cuDeviceGetCount": {"error": 3}}
-        after = {"cuDriverGetVersion": version, "cuDeviceGetCount": 1}
-        phases = {"before_cuInit": before, "after_cuInit": after}
-        driver = fake_driver(tmp_path / "driver", **phases, **answers)
+        driver = fake_driver(tmp_path / "driver", version=version, **answers)
         env = {"HOME": tmp_path, **driver, **(env or {})}
         result = document("doctor", "--root", tmp_path / "root", env=env, exit=None)
         return {

@@ -4,7 +4,7 @@ import shutil
 import sys
 
 import pytest
-from harness import cuprobe, document, must, write
+from harness import cuprobe, document, fake_driver, must, write
 from watching import SHARED, build, driver, needs_cc, steps, using, watch, with_driver
 
 pytestmark = needs_cc
@@ -199,23 +199,23 @@ def test_a_stub_on_which_cuinit_was_never_called(tmp_path):
     assert findings(f"try={stub}")[0]["id"] == "libcuda_stub"
 
 
-def runtime(name):
+def runtime(name, then=""):
     """A library that opens the driver as a CUDA runtime does, and gives up."""
-    source = '#include <dlfcn.h>\nint work(void) { return !dlopen("libcuda.so.1", RTLD_NOW); }'
-    return build(name, source, *SHARED)
+    body = f'void* driver = dlopen("libcuda.so.1", RTLD_NOW); {then}; return !driver;'
+    return build(name, f"#include <dlfcn.h>\nint work(void) {{ {body} }}", *SHARED)
 
 
-@pytest.mark.parametrize("before", [[], ["open"]])
-def test_a_runtime_of_a_later_major_than_the_driver(before):
-    cudart = runtime("libcudart.so.13")
-    env = {"LD_LIBRARY_PATH": driver(12040).parent}
-    (finding,) = findings(*before, f"plugin={cudart}", "fail", env=env, exit=7)
+@pytest.mark.parametrize("then", ["", '((int (*)(int))dlsym(driver, "cuInit"))(0)'])
+def test_a_runtime_of_a_later_major_than_the_driver(tmp_path, then):
+    cudart = runtime("libcudart.so.13", then)
+    env = fake_driver(tmp_path, version=12040)
+    (finding,) = findings(f"plugin={cudart}", "fail", env=env, exit=7)
     assert ids([finding]) == [("program_fails", "error")]
     assert finding["cause"] == f"{cudart} is for CUDA 13, and the driver for 12.4."
     assert "CUDA 13.0 (R580)" in finding["fix"] and "a build for CUDA 12" in finding["fix"]
 
 
 @pytest.mark.parametrize("name", ["libcudart.so.12.9.79", "libcudart.so.11.0", "_ctypes.so"])
-def test_a_runtime_that_the_driver_serves(name):
-    env = {"LD_LIBRARY_PATH": driver(12040).parent}
+def test_a_runtime_that_the_driver_serves(tmp_path, name):
+    env = fake_driver(tmp_path, version=12040)
     assert findings(f"plugin={runtime(name)}", "fail", env=env, exit=7) == []

@@ -121,7 +121,7 @@ def write(path, content=b""):
     return path
 
 
-def fake_driver(folder, devices=({},), **changes):
+def fake_driver(folder, devices=({},), version=13000, **changes):
     """Installs the fake in `folder` as a recorded H100, and returns the way to load it."""
     machine = json.loads((FIXTURES / "recordings/h100.json").read_text())
     recorded = machine["devices"][0]
@@ -137,6 +137,8 @@ def fake_driver(folder, devices=({},), **changes):
         for device in devices
     ]
     machine["after_cuInit"]["cuDeviceGetCount"] = len(devices)
+    for phase in ["before_cuInit", "after_cuInit"]:
+        machine[phase]["cuDriverGetVersion"] = version
     write(folder / "machine.json", json.dumps({**machine, **changes}))
     write(folder / "libnvidia-ptxjitcompiler.so.1", PLUGIN.read_bytes())
     shutil.copy(BUILD / "tests/fake_driver/current.so", folder / "libcuda.so.1")

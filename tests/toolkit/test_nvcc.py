@@ -17,7 +17,7 @@ from harness import (
     verdicts,
     write,
 )
-from watching import driver, watch
+from watching import watch
 
 pytestmark = needs_nvcc
 
@@ -68,5 +68,6 @@ def test_run_blames_a_driver_that_the_real_runtime_finds_too_old(tmp_path, runti
     )
     folder = toolkit_library("libcudart.so").parent
     program = nvcc(tmp_path / "app", source, f"-cudart={runtime}", f"-Xlinker=-rpath={folder}")
-    (finding,) = watch(program, env={"LD_LIBRARY_PATH": driver(11080).parent}, exit=35)["findings"]
+    env = fake_driver(tmp_path, version=11080)
+    (finding,) = watch(program, env=env, exit=35)["findings"]
     assert finding["id"] == "program_fails" and "the driver for 11.8" in finding["cause"]
