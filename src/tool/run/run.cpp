@@ -161,15 +161,6 @@ std::unique_ptr<PreloadFolder> make_run_folder() {
                               {watch::kCopiesFile, ""}});
 }
 
-/// Empty where the command has removed the file.
-std::optional<std::string> content_of(const PreloadFolder& folder, const char* name) {
-  auto bytes = guarded(name, [&] {
-    FileSource file(folder.path_of(name));
-    return file.read_some({0, file.size()});
-  });
-  return bytes ? std::optional(std::move(*bytes)) : std::nullopt;
-}
-
 struct Collected {
   Recording recording;
   bool is_whole = false;
@@ -191,14 +182,14 @@ Collected collect_at_end(const PreloadFolder& folder, const Launch& command, int
     const bool is_late = std::chrono::steady_clock::now() > deadline;
     // Every watched process holds the lock, except between an exec and the new program's start.
     if (!is_late && folder.is_locked(watch::kCountersFile)) continue;
-    const std::string bytes = content_of(folder, watch::kCountersFile).value_or("");
+    const std::string bytes = read_text_file(folder.path_of(watch::kCountersFile)).value_or("");
     collected.is_whole = bytes.size() == sizeof *counters;
     if (collected.is_whole) std::memcpy(counters.get(), bytes.data(), bytes.size());
     collected.has_stragglers =
         any(counters->meetings, is_awaited) || folder.is_locked(watch::kCountersFile);
     if (is_late || !collected.has_stragglers) break;
   }
-  const auto events = content_of(folder, watch::kEventsFile);
+  const auto events = read_text_file(folder.path_of(watch::kEventsFile));
   const bool is_silent = counters->first_pid != pid;
   collected.recording = read_events(events ? *events : std::string_view(), *counters,
                                     is_silent ? std::optional(command) : std::nullopt);
