@@ -75,6 +75,23 @@ def test_a_hidden_dependency_gets_the_fix_of_check(tmp_path):
     assert "pip install nvidia-cublas-cu11" in finding["command"]
 
 
+@pytest.mark.parametrize(
+    "package, major",
+    [("cupy_cuda13x", 13), ("cupy_cuda110", 11), ("fast_cu13", 13), ("fast_cu1", 12), ("fast", 12)],
+)
+def test_an_add_on_is_advised_for_the_cuda_in_its_users_name(tmp_path, package, major):
+    module = install(tmp_path, package, "fast/_C.so", calling("f", exporting("libcutensor.so.2")))
+    (finding,) = findings(f"try={module}")
+    assert f"cutensor-cu{major}==2.*" in finding["command"]
+
+
+def test_the_text_has_no_warning_beside_an_error():
+    both = ["try=libcudnn.so.7", "try=libcutensor.so.1"]
+    assert [severity for _, severity in ids(findings(*both))] == ["error", "warning"]
+    assert "libcutensor" not in cuprobe("run", PROGRAM, *both).stderr
+    assert "libcutensor" in cuprobe("run", PROGRAM, both[1]).stderr
+
+
 def test_a_plug_in_for_another_cuda_than_the_process_has():
     plugin = calling("f", exporting("libcudart.so.11.0"))
     (finding,) = findings(f"try={exporting('libcudart.so.13')}", f"try={plugin}")
@@ -211,7 +228,8 @@ def test_a_runtime_of_a_later_major_than_the_driver(tmp_path, then):
     env = fake_driver(tmp_path, version=12040)
     (finding,) = findings(f"plugin={cudart}", "fail", env=env, exit=7)
     assert ids([finding]) == [("program_fails", "error")]
-    assert finding["cause"] == f"{cudart} is for CUDA 13, and the driver for 12.4."
+    assert finding["cause"] == "libcudart.so.13 is for CUDA 13, and the driver for 12.4."
+    assert str(cudart) in finding["evidence"]
     assert "CUDA 13.0 (R580)" in finding["fix"] and "a build for CUDA 12" in finding["fix"]
 
 

@@ -170,12 +170,18 @@ Gaps all_gaps(const Survey& survey, const Columns& columns) {
   return all;
 }
 
-/// The CUDA that a library's name shows, or else the file's other needs, or else its neighbours.
+/// The CUDA that a library's name shows, or else the file's other needs, its package's name
+/// (cupy-cuda13x, nvidia-cudnn-cu13), or its neighbours.
 int cuda_major_for(const Gap& gap, const Survey& survey) {
   constexpr int kMostUsed = 12;
   if (const auto major = cuda_major_of(gap.need->name)) return *major;
   for (const Need& need : gap.asker->needs) {
     if (const auto major = cuda_major_of(need.name)) return *major;
+  }
+  const std::string package = gap.asker->owner != nullptr ? gap.asker->owner->normal_name : "";
+  for (int major = 11; major <= newest_known_cuda().major; ++major) {
+    if (contains(package, cat("-cu", major)) || contains(package, cat("-cuda", major)))
+      return major;
   }
   for (const SurveyedFile& file : survey.files) {
     const bool is_runtime =
