@@ -133,8 +133,9 @@ std::string summary_of(const RunReport& report, const UnitCounts& left_out) {
 
 Section causes_of(const RunReport& report) {
   Section section{"finding", kFindings};
-  for (const DetailedFinding& finding : findings_of(report)) {
-    if (finding.severity == Severity::note) continue;
+  const std::vector<DetailedFinding> findings = findings_of(report);
+  for (const DetailedFinding& finding : findings) {
+    if (finding.severity == Severity::note || finding.severity > findings[0].severity) break;
     section.entries.push_back(
         cat(finding.severity, " [", finding.id, "] ", printable(finding.cause),
             "\n  evidence: ", printable(finding.evidence), "\n  fix: ", printable(finding.fix),

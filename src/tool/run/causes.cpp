@@ -204,9 +204,11 @@ Causes explain_old_driver(const WatchedProcess& process) {
   remedy.build = Remedy::Build::older_toolkit;
   remedy.toolkits.last_major = driver.version->major;
   remedy.newer_driver = CudaVersion{major, 0};
-  return {{{"program_fails", Severity::error,
-            cat(runtime, " is for CUDA ", major, ", and the driver for ", *driver.version, '.'),
-            cat("it opened ", *libcuda), fix_sentence(fix_for(Audience::installer, remedy))}}};
+  return {
+      {{"program_fails", Severity::error,
+        cat(file_name(runtime), " is for CUDA ", major, ", and the driver for ", *driver.version,
+            '.'),
+        cat(runtime, " opened ", *libcuda), fix_sentence(fix_for(Audience::installer, remedy))}}};
 }
 
 /// For a process that never called cuInit.
