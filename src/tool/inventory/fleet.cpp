@@ -49,7 +49,8 @@ void add_column(Column column, Fleet& fleet) {
   Column* twin = find_first(fleet.columns, [&](const Column& other) {
     return other.device && other.label == column.label &&
            other.platform.gpu == column.platform.gpu &&
-           other.platform.driver == column.platform.driver;
+           other.platform.driver == column.platform.driver &&
+           other.device->compute_mode == column.device->compute_mode;
   });
   if (twin == nullptr) return fleet.columns.push_back(std::move(column));
   ++twin->gpu_count;
@@ -58,6 +59,9 @@ void add_column(Column column, Fleet& fleet) {
 }
 
 constexpr std::string_view kSeparators = ",;\n";
+constexpr std::string_view kSpaces = " \t\r";
+/// The longest name of a GPU or a driver has fewer.
+constexpr int kMostWordsInName = 12;
 
 bool has_a_name(std::string_view list) {
   return any(list, [](char c) { return is_letter(c) || is_digit(c); });
@@ -72,6 +76,44 @@ void add_named(std::string_view list, const std::vector<CudaVersion>& drivers, F
       fleet.columns.push_back(column);
     }
   }
+}
+
+/// Where the last GPU of "T4 RTX 4090" starts. A name may have several words, so a cut counts only
+/// if the words on both sides of it are understood.
+std::size_t start_of_last_gpu(std::string_view list) {
+  const std::size_t first = list.find_last_of(kSeparators) + 1;
+  std::size_t cut = list.find_last_not_of(kSpaces);
+  for (int words = 0; words < kMostWordsInName; ++words) {
+    cut = list.find_last_of(kSpaces, cut);
+    if (cut == std::string_view::npos || cut <= first) break;
+    if (parse_gpus(list.substr(first, cut - first)) && parse_gpus(list.substr(cut))) return cut;
+    cut = list.find_last_not_of(kSpaces, cut);
+  }
+  return first;
+}
+
+/// Where the driver ends in "550 A100@580" and in "JetPack 6.2, T4".
+std::size_t end_of_first_driver(std::string_view text) {
+  text = text.substr(0, text.find_first_of(kSeparators));
+  std::size_t end = 0;
+  for (int words = 0; words < kMostWordsInName && end < text.size(); ++words) {
+    end = text.find_first_of(kSpaces, text.find_first_not_of(kSpaces, end));
+    if (end < text.size() && parse_driver(text.substr(0, end))) return end;
+  }
+  return text.size();
+}
+
+/// Adds a list in which some GPUs may have a driver of their own, as in "T4@550, H100".
+void add_list(std::string_view list, const std::vector<CudaVersion>& drivers, Fleet& fleet) {
+  if (!contains(list, "@")) return add_named(list, drivers, fleet);
+  for (std::size_t at = list.find('@'); at < list.size(); at = list.find('@')) {
+    const std::size_t start = start_of_last_gpu(list.substr(0, at));
+    const std::string driver(list.substr(at + 1, end_of_first_driver(list.substr(at + 1))));
+    if (has_a_name(list.substr(0, start))) add_named(list.substr(0, start), drivers, fleet);
+    add_named(list.substr(start, at - start), parse_lists({driver}, parse_drivers), fleet);
+    list.remove_prefix(at + 1 + driver.size());
+  }
+  if (has_a_name(list)) add_named(list, drivers, fleet);
 }
 
 }  // namespace
@@ -114,21 +156,7 @@ void add_machine(const Machine& machine, const std::string& name,
 Fleet named_fleet(const CheckOptions& options) {
   Fleet fleet;
   const std::vector<CudaVersion> drivers = drivers_of(options);
-  for (const std::string& list : options.gpus) {
-    // What comes before "T4@550" in a list is a plain list.
-    std::string_view rest = list;
-    for (std::size_t at = rest.find('@'); at < rest.size(); at = rest.find('@')) {
-      const std::size_t start = rest.find_last_of(kSeparators, at) + 1;
-      const std::size_t end =
-          std::min(rest.find_first_of(",;\n ", rest.find_first_not_of(' ', at + 1)), rest.size());
-      if (has_a_name(rest.substr(0, start))) add_named(rest.substr(0, start), drivers, fleet);
-      add_named(rest.substr(start, at - start),
-                parse_lists({std::string(rest.substr(at + 1, end - at - 1))}, parse_drivers),
-                fleet);
-      rest.remove_prefix(end);
-    }
-    if (rest.size() == list.size() || has_a_name(rest)) add_named(rest, drivers, fleet);
-  }
+  for (const std::string& list : options.gpus) add_list(list, drivers, fleet);
   Inputs saved;
   saved.paths = options.machine_files;
   FileList list = list_files(saved, ProgressMeter(saved.progress));
