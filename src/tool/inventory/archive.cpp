@@ -105,6 +105,14 @@ Inventory take_images(Files& files, const Location& location, const Exclusions& 
     images.move_to(within({}));
     all.add(std::move(images));
   }
+  // The manifest comes last, so it is what a download loses when its end stays zeros.
+  const auto is_stray_layer = [](const auto& node) {
+    return node.second.file && node.second.file->listing && is_saved_layer(node.first);
+  };
+  if (folders.count("") == 0 && any(files.nodes, is_stray_layer)) {
+    all.errors.push_back(
+        {ErrorCode::damaged, "", "it holds the layers of an image, but its manifest is missing"});
+  }
   return all;
 }
 

@@ -241,6 +241,11 @@ bool is_image_index(std::string_view name) { return name == kDockerIndex || name
 
 bool may_be_layer(std::string_view path) { return is_blob(path) || file_name(path) == "layer.tar"; }
 
+bool is_saved_layer(std::string_view path) {
+  if (consume(path, "blobs/sha256/")) return is_digest(path);
+  return is_digest(path) && ends_with(path, "/layer.tar");
+}
+
 bool may_be_document(std::string_view path, std::string_view text) {
   constexpr std::string_view kFixedNames[] = {kOciMarker, kDockerIndex, kDockerMarker};
   if (is_blob(path) || includes(kFixedNames, file_name(path))) return true;

@@ -32,6 +32,8 @@ constexpr std::size_t kMaxDocumentsBytes = 16 * kMaxDocumentBytes;
 bool is_image_index(std::string_view name);
 /// Whether a member is named as a layer is. Its manifest may come after it, so that is all we know.
 bool may_be_layer(std::string_view path);
+/// Whether `docker save` would put a layer at this path of its archive, and nobody else a file.
+bool is_saved_layer(std::string_view path);
 /// Whether read_layout() may ask for a member that starts so.
 bool may_be_document(std::string_view path, std::string_view text);
 
