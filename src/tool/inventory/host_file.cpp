@@ -107,6 +107,30 @@ class BannerSearch {
   std::optional<Compiler> found_;
 };
 
+/// Looks for a word in the bytes of one file, as they pass.
+class WordSearch {
+ public:
+  explicit WordSearch(Markers words) : words_(words) {}
+
+  void add(std::string_view bytes) {
+    if (is_found_) return;
+    const std::size_t overlap = words_.longest();
+    recent_ += bytes.substr(0, overlap);
+    is_found_ =
+        find_marker(recent_, words_) < recent_.size() || find_marker(bytes, words_) < bytes.size();
+    if (bytes.size() > overlap) recent_ = bytes.substr(bytes.size() - overlap);
+    recent_.erase(0, recent_.size() - std::min(recent_.size(), overlap));
+  }
+  bool is_found() const { return is_found_; }
+
+ private:
+  Markers words_;
+  std::string recent_;  // A word may straddle two calls.
+  bool is_found_ = false;
+};
+
+constexpr std::string_view kCubinCall = "nvrtcGetCUBIN";
+
 /// Constants are a small part of a file, and only they can hold the banner.
 Range constants_of(Source& source, std::string_view head) {
   if (is_pe(head)) {
@@ -121,7 +145,7 @@ Range constants_of(Source& source, std::string_view head) {
   return {0, elf.sections.empty() ? source.size() : 0};
 }
 
-std::optional<Compiler> find_compiler(Source& source, BannerSearch banner) {
+std::optional<Compiler> find_compiler(Source& source, BannerSearch banner, WordSearch& cubin_call) {
   if (!banner.wants_more()) return std::nullopt;
   const Range range = constants_of(source, source.read_some({0, 4 * kKiB}));
   Window window(source, range.end());
@@ -129,6 +153,7 @@ std::optional<Compiler> find_compiler(Source& source, BannerSearch banner) {
     const std::string_view bytes = window.peek(at, 128 * kKiB);
     if (bytes.empty()) break;
     banner.add(bytes);
+    cubin_call.add(bytes);
   }
   return banner.finish();
 }
@@ -433,7 +458,9 @@ std::optional<HostFile> read_host_file(const std::string& path) {
     FileSource source(path);
     HostFile file;
     file.location = Location(path);
-    file.compiler = find_compiler(source, BannerSearch(path));
+    WordSearch cubin_call(kCubinCall);
+    file.compiler = find_compiler(source, BannerSearch(path), cubin_call);
+    file.names_cubin_call = cubin_call.is_found();
     read_tables(source, file_name(path), file);
     return file;
   });
@@ -442,13 +469,15 @@ std::optional<HostFile> read_host_file(const std::string& path) {
 std::optional<Compiler> read_compiler(const std::string& path) {
   return guarded_or(std::optional<Compiler>(), [&] {
     FileSource source(path);
-    return find_compiler(source, BannerSearch("ptxas"));
+    WordSearch unused(kCubinCall);
+    return find_compiler(source, BannerSearch("ptxas"), unused);
   });
 }
 
 struct HostFileReader::State {
   std::string name;
   BannerSearch banner;
+  WordSearch cubin_call{kCubinCall};
   KeptTables tables{};
   std::string compat_note{};
 };
@@ -459,6 +488,7 @@ HostFileReader::~HostFileReader() = default;
 
 void HostFileReader::add(std::string_view bytes) {
   state_->tables.add(bytes);
+  if (state_->banner.wants_more()) state_->cubin_call.add(bytes);
   state_->banner.add(bytes);
   if (starts_with(state_->name, "libcuda.so")) look_for_compat_note(bytes, state_->compat_note);
 }
@@ -466,6 +496,7 @@ void HostFileReader::add(std::string_view bytes) {
 std::optional<HostFile> HostFileReader::finish(const Binary& binary) {
   HostFile file;
   file.compiler = state_->banner.finish();
+  file.names_cubin_call = state_->cubin_call.is_found();
   file.compat_branches = accepted_branches(state_->compat_note);
   // Where its tables were too large to keep, it is still there for others to find.
   file.linkage.soname = binary.soname;

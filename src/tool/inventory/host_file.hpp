@@ -44,6 +44,8 @@ struct HostFile {
   /// Only where it is or needs one of CUDA's or PyTorch's libraries, or holds a compiler.
   std::optional<Symbols> symbols;
   std::optional<Compiler> compiler;
+  /// Its constants hold the name of NVRTC's call for cubins, so it may look that call up.
+  bool names_cubin_call = false;
   std::vector<int> compat_branches;  ///< Of a packed libcuda: the kernel drivers that it accepts.
 
   /// The soname, or else the name of the file.

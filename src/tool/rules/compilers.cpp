@@ -157,6 +157,7 @@ Fault fault_for(const Case& each, const Survey& survey) {
     fault.severity = Severity::note;
     fault.cause += ", but no package here is known to use it.";
   } else if (each.ptx_user != nullptr && each.trouble == Trouble::driver_is_older) {
+    fault.severity = Severity::error;
     fault.cause += ", so its kernels will fail with error 222.";
   } else if (!is_triton) {
     fault.cause += ", so kernels that are compiled at run time may fail.";
@@ -173,14 +174,20 @@ Fault fault_for(const Case& each, const Survey& survey) {
 }
 
 /// Whether the driver has to compile all that this file gets from NVRTC.
-bool takes_only_ptx(const SurveyedFile& file) {
+bool takes_only_ptx(const SurveyedFile& file, const Survey& survey) {
+  // CuPy's main path looks the call for cubins up by name, in another module than the one that
+  // links NVRTC.
+  const auto looks_up_cubin_call = [&](const SurveyedFile& other) {
+    const bool is_kin = &other == &file || (file.owner != nullptr && other.owner == file.owner);
+    return is_kin && other.names_cubin_call && !other.compiler;
+  };
   constexpr std::string_view kOtherOutputs[] = {"nvrtcGetCUBIN", "nvrtcGetLTOIR", "nvrtcGetNVVM",
                                                 "nvrtcGetOptiXIR"};
   const auto makes_cubins = [](const std::string& name) {
     return contains(lower(name), "nvjitlink");
   };
   return file.symbols && file.symbols->needs("nvrtcGetPTX") &&
-         !any(file.linkage.needed, makes_cubins) &&
+         !any(survey.files, looks_up_cubin_call) && !any(file.linkage.needed, makes_cubins) &&
          !any(kOtherOutputs, [&](std::string_view call) { return file.symbols->needs(call); });
 }
 
@@ -200,7 +207,7 @@ std::vector<Case> uses_of_compilers(const Survey& survey) {
     const std::size_t before = uses.size();
     for (const SurveyedFile& user : survey.files) {
       if (!any(user.needs, leads_here)) continue;
-      if (file.compiler->kind == CompilerKind::nvrtc && takes_only_ptx(user)) {
+      if (file.compiler->kind == CompilerKind::nvrtc && takes_only_ptx(user, survey)) {
         uses.emplace_back(use).ptx_user = &user;
       } else {
         has_other_user = true;
