@@ -10,9 +10,10 @@ namespace cuprobe {
 struct SavedColumn {
   std::string gpu;
   std::string driver;  ///< Empty where it was assumed.
+  std::string label;
 
   friend bool operator==(const SavedColumn& a, const SavedColumn& b) {
-    return a.gpu == b.gpu && a.driver == b.driver;
+    return a.gpu == b.gpu && a.driver == b.driver && a.label == b.label;
   }
 };
 
@@ -43,6 +44,8 @@ struct SavedCheck {
   std::map<std::pair<std::string, std::size_t>, SavedPackages> packages;  ///< By name and column.
   std::vector<SavedFinding> findings;
   FindingSubjects finding_subjects;
+  /// Releases before 1.2 gave lower severities to faults that now keep a check from passing.
+  bool has_milder_severities = false;
   std::optional<std::map<std::string, std::uint64_t>> stored_bytes;  ///< By target.
 };
 

@@ -13,9 +13,15 @@ std::string name_of(const SavedColumn& column) {
 std::optional<std::size_t> twin_of(const Column& column, const SavedCheck& baseline) {
   if (baseline.columns.empty()) return std::nullopt;
   const auto& driver = column.platform.driver;
-  const SavedColumn wanted{sm_name(column.platform.gpu), driver ? to_string(*driver) : ""};
+  const SavedColumn wanted{sm_name(column.platform.gpu), driver ? to_string(*driver) : "",
+                           column.label};
   const SavedColumn* twin =
       find_first(baseline.columns, [&](const auto& c) { return c == wanted; });
+  if (twin == nullptr) {
+    twin = find_first(baseline.columns, [&](const SavedColumn& other) {
+      return other.gpu == wanted.gpu && other.driver == wanted.driver;
+    });
+  }
   // A real machine's driver gets updated, and what that changes is worth seeing.
   if (twin == nullptr && column.device) {
     twin = find_first(baseline.columns, [&](const auto& c) { return c.gpu == wanted.gpu; });
@@ -63,10 +69,20 @@ class Comparer {
       : baseline_(baseline), report_(report), earlier_(report.files.size()) {
     for (const Column& column : report.columns) twins_.push_back(twin_of(column, baseline));
     std::map<std::string, Unmatched> packages;
-    for (const Saved& file : baseline.files) packages[file.second.package].before.push_back(&file);
+    // A path that was named twice stands once in the baseline, so several files may share a twin.
+    std::set<const Saved*> unmoved;
     for (std::size_t i = 0; i < report.files.size(); ++i) {
       const auto& package = report.files[i].package;
-      packages[package ? normal_name(report.packages[*package].package.name) : ""].now.push_back(i);
+      if (const auto same = baseline.files.find(report.files[i].path);
+          same != baseline.files.end()) {
+        unmoved.insert(earlier_[i] = &*same);
+      } else {
+        packages[package ? normal_name(report.packages[*package].package.name) : ""].now.push_back(
+            i);
+      }
+    }
+    for (const Saved& file : baseline.files) {
+      if (unmoved.count(&file) == 0) packages[file.second.package].before.push_back(&file);
     }
     for (auto& [name, files] : packages) match_by_name(files.before, files.now);
     // A folder may have become a wheel, and the first release knew of no packages.
@@ -209,7 +225,7 @@ class Comparer {
   /// subjects.
   void compare_findings() {
     std::vector<SavedFinding> known = baseline_.findings;
-    remove_where(known, passes);
+    if (!baseline_.has_milder_severities) remove_where(known, passes);
     std::set<std::string> told;
     for (const DetailedFinding& finding : findings_of(report_)) {
       if (passes(finding)) continue;
@@ -217,7 +233,7 @@ class Comparer {
       // Both lists have the worst first.
       const auto before = std::find_if(known.begin(), known.end(), [&](const SavedFinding& each) {
         return each.id == finding.id && each.package.value_or(package) == package &&
-               each.severity <= finding.severity;
+               (each.severity <= finding.severity || baseline_.has_milder_severities);
       });
       const bool is_known = before != known.end();
       if (is_known) known.erase(before);

@@ -8,6 +8,9 @@ namespace {
 /// Further folders up tell no two files apart in practice.
 constexpr std::size_t kMostParts = 16;
 
+/// How many of the folders above a file are also tried with their versions in place.
+constexpr std::size_t kMostExactFolders = 3;
+
 /// A number of a version, or Python's tag: the "310" of "cpython-310", or "cp310".
 bool is_version(std::string_view word) {
   if (!consume(word, "cp")) consume(word, "v");
@@ -40,13 +43,21 @@ std::string same_name(std::string_view name) { return std::string(name); }
 
 using Rename = std::string (*)(std::string_view);
 
-/// The last `parts` names of a path, the file's first.
-std::string key_of(std::string_view path, std::size_t parts, Rename rename) {
-  const std::size_t cut = path.find_last_of("/!");
-  std::string key = rename(path.substr(cut + 1));
-  for (std::size_t end = cut; parts > 1 && end != std::string_view::npos && end > 0; --parts) {
+/// How much of two paths must agree.
+struct Likeness {
+  std::size_t parts;          ///< The file's name and the folders above it.
+  std::size_t exact_folders;  ///< The nearest of those, which keep their versions.
+  Rename rename;              ///< For the file's name.
+};
+
+/// The last names of a path, the file's first.
+std::string key_of(std::string_view path, const Likeness& likeness) {
+  std::size_t end = path.find_last_of("/!");
+  std::string key = likeness.rename(path.substr(end + 1));
+  for (std::size_t part = 1; part < likeness.parts && end < path.size() && end > 0; ++part) {
     const std::size_t start = path.find_last_of("/!", end - 1);
-    key += '/' + lasting_name(path.substr(start + 1, end - start - 1));
+    const std::string_view folder = path.substr(start + 1, end - start - 1);
+    key += '/' + (part <= likeness.exact_folders ? std::string(folder) : lasting_name(folder));
     end = start;
   }
   return key;
@@ -58,14 +69,14 @@ class Matcher {
       : before_(before), now_(now), taken_(before.size()), matches_(now.size()) {}
 
   /// Pairs what is still single and has equal keys, in order.
-  void pair_by(std::size_t parts, Rename rename) {
+  void pair_by(const Likeness& likeness) {
     std::map<std::string, std::deque<std::size_t>> waiting;
     for (std::size_t i = 0; i < before_.size(); ++i) {
-      if (!taken_[i]) waiting[key_of(before_[i], parts, rename)].push_back(i);
+      if (!taken_[i]) waiting[key_of(before_[i], likeness)].push_back(i);
     }
     for (std::size_t i = 0; i < now_.size() && !waiting.empty(); ++i) {
       if (matches_[i]) continue;
-      const auto twins = waiting.find(key_of(now_[i], parts, rename));
+      const auto twins = waiting.find(key_of(now_[i], likeness));
       if (twins == waiting.end()) continue;
       matches_[i] = twins->second.front();
       taken_[*matches_[i]] = true;
@@ -88,9 +99,13 @@ class Matcher {
 std::vector<std::optional<std::size_t>> match_files(const std::vector<std::string>& before,
                                                     const std::vector<std::string>& now) {
   Matcher matcher(before, now);
-  // The surest pairs first: the most folders in common, and then the least renamed.
+  // The surest pairs come first: those with the most folders in common, and then the least renamed.
   for (std::size_t parts = kMostParts; parts > 0; --parts) {
-    for (const Rename rename : {same_name, lasting_name, bare_name}) matcher.pair_by(parts, rename);
+    for (std::size_t exact = std::min(parts, kMostExactFolders + 1); exact-- > 0;) {
+      for (const Rename rename : {same_name, lasting_name, bare_name}) {
+        matcher.pair_by({parts, exact, rename});
+      }
+    }
   }
   return matcher.matches();
 }

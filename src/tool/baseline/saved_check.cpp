@@ -34,7 +34,8 @@ Verdict verdict_named(const std::string& name) {
 }
 
 std::size_t column_of(const Json& record, SavedCheck& saved) {
-  SavedColumn column{record.at("gpu").get<std::string>(), ""};
+  SavedColumn column{record.at("gpu").get<std::string>(), "", ""};
+  if (const Json& label = field_of(record, "label"); label.is_string()) label.get_to(column.label);
   if (!record.at("driver_assumed").get<bool>()) record.at("driver").get_to(column.driver);
   if (!includes(saved.columns, column)) saved.columns.push_back(column);
   return std::find(saved.columns.begin(), saved.columns.end(), column) - saved.columns.begin();
@@ -103,6 +104,7 @@ void add_later_keys(const Json& document, SavedCheck& saved) {
     if (entry.at("severity") == "warning") finding.severity = Severity::warning;
     if (entry.at("severity") == "error") finding.severity = Severity::error;
   }
+  saved.has_milder_severities = !document.contains("conclusion");
   saved.finding_subjects = document.value("finding_subjects", FindingSubjects());
   if (!document.contains("sizes")) return;
   auto& sizes = saved.stored_bytes.emplace();
