@@ -31,6 +31,8 @@ struct CheckOptions {
   bool all_missing_kernels = false;
   std::string baseline{};  ///< The path of an earlier `check` document: only what is worse fails.
   ProbeOptions probe{};
+  /// Inputs without any device code pass. Otherwise nothing can be told of them.
+  bool allow_no_code = false;
   Reserved reserved{};
 };
 

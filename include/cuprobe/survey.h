@@ -41,11 +41,12 @@ CUPROBE_C_API cuprobe_status cuprobe_request_set_baseline(cuprobe_request* reque
 
 /** Flags of a request, beside CUPROBE_DECODE_ALL. */
 enum {
-  CUPROBE_WITH_DEPENDENCIES = 2,   /**< Also read the libraries that each path needs. */
-  CUPROBE_LIST_IMAGES = 4,         /**< A scan's files gain "image_list". */
-  CUPROBE_LIST_KERNELS = 8,        /**< They gain "kernels". Decodes every image. */
-  CUPROBE_ASK_DRIVER = 16,         /**< A check has this machine's driver load each unit too. */
-  CUPROBE_ALL_MISSING_KERNELS = 32 /**< It names every kernel that will not load. */
+  CUPROBE_WITH_DEPENDENCIES = 2,    /**< Also read the libraries that each path needs. */
+  CUPROBE_LIST_IMAGES = 4,          /**< A scan's files gain "image_list". */
+  CUPROBE_LIST_KERNELS = 8,         /**< They gain "kernels". Decodes every image. */
+  CUPROBE_ASK_DRIVER = 16,          /**< A check has this machine's driver load each unit too. */
+  CUPROBE_ALL_MISSING_KERNELS = 32, /**< It names every kernel that will not load. */
+  CUPROBE_ALLOW_NO_CODE = 64        /**< It passes inputs that hold no device code. */
 };
 /** 0, or any of those together. */
 CUPROBE_C_API cuprobe_status cuprobe_request_set_flags(cuprobe_request* request, unsigned flags);

@@ -52,7 +52,7 @@ def test_a_lost_module_is_named(venv):
 
 def test_nothing_is_said_to_pass_where_nothing_was_judged(venv):
     install(venv, distribution("a", "1", {"a.py": ""}))
-    assert lines("check", venv, "--gpu", "H100", exit=0)[0].startswith("Nothing was judged")
+    assert lines("check", venv, "--gpu", "H100", exit=3)[0].startswith("Could not tell")
 
 
 @pytest.mark.parametrize(
@@ -137,7 +137,7 @@ def test_a_command_for_windows_suits_both_of_its_shells(tmp_path, name, start):
     venv = write(tmp_path / name / "pyvenv.cfg").parent
     for path, data in distribution("torch", "2.8.0", {"torch/cpu.dll": empty_dll()}).items():
         write(venv / "Lib/site-packages" / path, data)
-    (finding,) = document("check", venv, "--gpu", "RTX 4090")["findings"]
+    (finding,) = document("check", venv, "--gpu", "RTX 4090", exit=1)["findings"]
     assert finding["command"].startswith(start) if start else finding["command"] is None
 
 

@@ -100,7 +100,7 @@ def test_the_library_for_torchs_cuda_is_the_one_that_is_judged(venv):
 
 @pytest.mark.parametrize(
     "name, severity",
-    [("ctranslate2", "warning"), ("llama_cpp_python", "warning"), ("lightgbm", "note")],
+    [("ctranslate2", "error"), ("llama_cpp_python", "error"), ("lightgbm", "note")],
 )
 def test_a_build_for_the_cpu(lib, venv, name, severity):
     install(venv, distribution(name, "1", {"core.so": lib("core.so")}))
@@ -113,7 +113,7 @@ def test_tensorflow_on_windows_is_sent_to_wsl(venv):
     plain = shapes.empty_dll()
     for name, data in distribution("tensorflow-intel", "2.14.0", {"core.pyd": plain}).items():
         write(venv / "Lib/site-packages" / name, data)
-    assert "WSL 2" in only(findings("check", venv, *H100), "cpu_only_build", "warning")
+    assert "WSL 2" in only(findings("check", venv, *H100), "cpu_only_build", "error")
 
 
 def test_a_cpu_wheel_over_its_gpu_twin(lib, venv):
@@ -147,7 +147,7 @@ def test_a_library_that_nothing_leads_to(lib, venv, here):
         built = lib("gpu.so", *flags, calls=["cublasCreate"], needs=[cublas], device_code=True)
         return install(venv, distribution("engine", "1", {"engine/gpu.so": built}, requires))
 
-    text = only(findings("check", engine(), env=here()), "library_out_of_reach", "warning")
+    text = only(findings("check", engine(), env=here()), "library_out_of_reach", "error")
     assert f"export LD_LIBRARY_PATH={folder}$" in text
     assert findings("check", venv, env=here(folder)) == []
     assert findings("check", engine(runpath(folder)), env=here()) == []
@@ -203,13 +203,14 @@ def test_a_user_of_nvrtc_is_judged_by_what_it_takes(lib, venv, call, gpu, driver
     install(venv, distribution("nvidia-cuda-nvrtc-cu12", "12.8.93", {nvrtc.name: nvrtc}))
     install(venv, distribution("engine", "1", {"jit.so": user}))
     found = ids("check", venv, "--gpu", gpu, "--driver", driver)
-    assert found == ([(expected, "warning")] if expected else [])
+    severity = "error" if expected == "compiler_too_new" and call == "nvrtcGetPTX" else "warning"
+    assert found == ([(expected, severity)] if expected else [])
 
 
 def test_sources_of_an_installed_package_are_not_opened(venv):
     failing = shapes.library("sm_80")
     install(venv, distribution("a", "1", {"a/x.py": failing, "a/x.h": failing}))
-    assert document("check", venv, *H100)["files_without_code"] == 5
+    assert document("check", venv, *H100, exit=3)["files_without_code"] == 5
     cuprobe("check", write(venv / "x.py", failing).parent, *H100, exit=1)
 
 

@@ -29,7 +29,9 @@ SAVED = FIXTURES / "saved/schema_1.json"
 @pytest.mark.parametrize("row", table("programs/outcomes.tsv"), ids=lambda row: row["name"])
 def test_programs_on_this_machines_gpu(row, tmp_path):
     env, program = fake_driver(tmp_path), PROGRAMS / row["name"]
-    assert verdicts(program, env=env, exit=int(row["check_exit"])) == [row["verdict"]]
+    # Some of the programs link a runtime that this machine need not have.
+    alone = [program, "--exclude", "libcudart*"]
+    assert verdicts(*alone, env=env, exit=int(row["check_exit"])) == [row["verdict"]]
     settings = {"CUDA_DISABLE_PTX_JIT": "disabled", "CUDA_FORCE_PTX_JIT": "forced"}
     for name, column in settings.items():
         result = document("check", program, env={**env, name: 1}, exit=None)
@@ -93,10 +95,11 @@ def test_an_assumed_driver_is_named():
     assert (result["driver"], result["driver_assumed"]) == ("12.8", True)
 
 
-def test_a_failed_partial_names_the_kernel_the_fix_and_the_way_out():
+def test_a_failed_partial_names_the_kernel_and_the_fix_and_no_way_to_hide_it():
     text = cuprobe("check", STALE, *H100, exit=1).stdout
-    for part in ["second_kernel()", "--allow-partial", "arch=compute_90,code=sm_90", "90-real"]:
+    for part in ["second_kernel()", "arch=compute_90,code=sm_90"]:
         assert part in text
+    assert "--allow-partial" not in text
 
 
 def test_many_files_fit_a_screen_and_hide_no_failure(tmp_path):

@@ -223,5 +223,5 @@ def test_a_stub_on_a_programs_rpath(doctor, tmp_path):
 @pytest.mark.parametrize("output", [[], ["--json"]])
 def test_uuids_can_be_hidden(tmp_path, output):
     env = {**fake_driver(tmp_path), "CUDA_VISIBLE_DEVICES": "GPU-0a4b0069,GPU-0a4b0069-1"}
-    assert "0a4b0069" in cuprobe("doctor", *output, env=env).stdout
+    assert "0a4b0069" in cuprobe("doctor", *output, "--verbose", env=env).stdout
     assert "0a4b0069" not in cuprobe("doctor", "--hide-uuids", *output, env=env).stdout

@@ -38,7 +38,7 @@ def extension(lib, provider, *calls, name="ext/ops.so", flags=()):
 
 def test_a_library_of_another_major_version_does_not_count(lib, venv, here):
     install(venv, runtime(lib, 11)[1], extension(lib, runtime(lib, 10)[0], "cudaFree"))
-    text = only(findings("check", venv, *H100, exit=0), "library_missing", "warning")
+    text = only(findings("check", venv, *H100, exit=3), "library_missing", "warning")
     assert "ext 1.0 needs libcudart.so.10" in text and "only libcudart.so.11" in text
     assert "the CUDA runtime for CUDA 10" in text and "pip" not in text
     only(findings("check", venv, env=here(), exit=1), "library_missing", "error")
@@ -88,10 +88,10 @@ def test_what_a_path_file_adds_may_hold_a_library_and_is_said_to_be_unread(lib, 
         "__editable___pkg_1_0_finder.py": f"MAPPING: dict[str, str] = {{'pkg': '{project}'}}\n",
     }
     venv = install(tmp_path / "venv", distribution("ext", "1.0", {"ops.so": ops}), added)
-    result = document("check", venv, env=here())
+    result = document("check", venv, env=here(), exit=3)
     only(result["findings"], "library_missing", "note")
     assert f"also imports from {base}, {project}, which were not read" in result["notes"][-1]
-    assert "imports from" not in str(document("check", tmp_path, env=here())["notes"])
+    assert "imports from" not in str(document("check", tmp_path, env=here(), exit=1)["notes"])
 
 
 def test_an_alternative_without_code_for_the_gpu_does_not_count(lib, venv):
@@ -245,7 +245,7 @@ def test_cudnn_needs_the_parts_that_it_opens(lib, venv):
 def test_a_build_for_the_cpu(lib, venv):
     files = {"torch/lib/libtorch_cpu.so": lib("libtorch_cpu.so")}
     install(venv, distribution("torch", "2.9.1", files))
-    assert "torch 2.9.1" in only(findings("check", venv, *H100), "cpu_only_build", "warning")
+    assert "torch 2.9.1" in only(findings("check", venv, *H100), "cpu_only_build", "error")
     files["torch/lib/libtorch_cuda.so"] = lib("libtorch_cuda.so", device_code=True)
     install(venv, distribution("torch", "2.9.1", files))
     assert findings("check", venv, *H100) == []
@@ -254,7 +254,7 @@ def test_a_build_for_the_cpu(lib, venv):
 
 def test_jax_gets_cuda_from_a_plugin(lib, venv):
     install(venv, distribution("jaxlib", "0.6.0", {"jaxlib/xla.so": lib("xla.so")}))
-    only(findings("check", venv, *H100), "cpu_only_build", "warning")
+    only(findings("check", venv, *H100), "cpu_only_build", "error")
     install(venv, distribution("jax-cuda12-pjrt", "0.6.0", {"jax_plugins/__init__.py": ""}))
     assert findings("check", venv, *H100) == []
 
@@ -367,7 +367,8 @@ def test_a_finding_that_spreads_to_another_gpu_is_worse(tmp_path):
 
 def test_a_library_that_is_newly_not_found_is_worse(lib, tmp_path):
     needed = lib("libk.so", defines=["f"])
-    arguments = [lib("x.so", runpath(needed.parent), calls=["f"], needs=[needed]), *H100, "--deps"]
+    user = lib("x.so", runpath(needed.parent), calls=["f"], needs=[needed], device_code=True)
+    arguments = [user, *H100, "--deps"]
     whole = write(tmp_path / "whole.json", cuprobe("check", *arguments, "--json").stdout)
     needed.unlink()
     cuprobe("check", *arguments, "--baseline", whole, exit=3)
@@ -399,7 +400,7 @@ def test_a_variable_gives_triton_another_ptxas(tmp_path, venv, here):
 def test_a_compiler_against_a_gpu_and_driver(lib, name, release, gpu, driver, expected):
     compiler = lib(name, source=banner(release))
     for path in [compiler, wheel(compiler.parent / "a.zip", {name: compiler})]:
-        report = document("check", path, "--gpu", gpu, "--driver", driver)
+        report = document("check", path, "--gpu", gpu, "--driver", driver, "--allow-no-code")
         if expected:
             assert release in only(report["findings"], expected, "warning")
         else:

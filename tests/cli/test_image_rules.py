@@ -5,6 +5,8 @@ from harness import PROGRAMS, document
 from stand_ins import Symlink, image, library
 
 NATIVE = {"app/main": PROGRAMS / "native"}  # For an H100, with CUDA 13.0.
+# The images hold a program without its runtime.
+OWN_CODE = ["--exclude", "libcudart*"]
 REQUIRE = (
     "NVIDIA_REQUIRE_CUDA=cuda>=13.1 brand=tesla,driver>=535,driver<536 "
     "brand=nvidia,driver>=570,driver<571"
@@ -12,7 +14,7 @@ REQUIRE = (
 
 
 def severities(path, gpu, driver=None):
-    arguments = ["--gpu", gpu, *(["--driver", driver] if driver else [])]
+    arguments = [*OWN_CODE, "--gpu", gpu, *(["--driver", driver] if driver else [])]
     found = document("check", path, *arguments, exit=None)["findings"]
     return {each["id"]: each["severity"] for each in found}
 
@@ -49,12 +51,14 @@ def test_one_clause_of_the_requirement_must_hold(tmp_path, gpu, driver, starts):
 )
 def test_other_ways_to_write_it(tmp_path, env, starts):
     saved = image(tmp_path / "a.tar", {"etc/motd": "hello"}, env)
-    document("check", saved, "--gpu", "H100", "--driver", "580", exit=0 if starts else 1)
+    document("check", saved, "--gpu", "H100", "--driver", "580", exit=3 if starts else 1)
 
 
 def test_an_assumed_driver_is_not_held_to_the_requirement_and_a_note_says_so(tmp_path):
     path = image(tmp_path / "image.tar", NATIVE, env=[REQUIRE])
-    assert "only where cuda>=13.1 or another" in str(document("check", path, "--gpu", "H100"))
+    assert "only where cuda>=13.1 or another" in str(
+        document("check", path, "--gpu", "H100", *OWN_CODE)
+    )
 
 
 def test_an_images_compat_library_takes_the_drivers_place(tmp_path):
@@ -80,7 +84,7 @@ def test_other_places_for_the_compat_library(tmp_path, folder):
     libcuda = library(tmp_path / "libcuda.so.580.65.06", soname="libcuda.so.1", source=note)
     files = {**NATIVE, f"{folder}/{libcuda.name}": libcuda}
     saved = image(tmp_path / "a.tar", files, ["LD_LIBRARY_PATH=/opt/compat"])
-    document("check", saved, "--gpu", "H100@570", exit=0)
+    document("check", saved, "--gpu", "H100@570", *OWN_CODE, exit=0)
     assert severities(saved, "RTX PRO 6000 Server Edition", "570")["image_uses_compat"] == "note"
     assert ("image_uses_compat" in severities(saved, "H100", "590")) == (folder == "opt/compat")
 
@@ -105,7 +109,7 @@ def test_forward_compatibility_is_offered_on_data_centre_gpus_only():
 def test_an_image_for_another_processor_than_the_gpus_host(tmp_path):
     saved = image(tmp_path / "a.tar", {"etc/motd": "hello"}, architecture="amd64")
     for gpu in ["GH200", "GB10", "AGX Orin", "IGX Thor", "Jetson T3000"]:
-        assert severities(saved, gpu) == {"image_for_other_processor": "warning"}
+        assert severities(saved, gpu) == {"image_for_other_processor": "error"}
     assert severities(saved, "H100") == {}
     saved = image(saved, {"etc/motd": "hello"}, architecture="arm64")
     assert severities(saved, "GH200") == severities(saved, "H100") == {}

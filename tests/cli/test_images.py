@@ -21,7 +21,8 @@ pytestmark = pytest.mark.skipif(
     os.environ.get("CUPROBE_HAS_ARCHIVES") == "false", reason="built without libarchive"
 )
 
-H100 = ["--gpu", "H100"]
+# The images hold programs without their runtime.
+H100 = ["--gpu", "H100", "--exclude", "libcudart*"]
 TWO = {"amd64": [{"lib.so": NATIVE}], "arm64": [{"lib.so": FAILS}]}
 
 

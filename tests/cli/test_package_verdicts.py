@@ -182,7 +182,9 @@ def test_an_optional_library_does_not_fail_the_environment_that_needs_it(tmp_pat
     sparse = library("sm_80 sm_90", soname="libcusparseLt.so.0")
     install(tmp_path, "nvidia-cusparselt", "0.8", {"libcusparseLt.so.0": sparse})
     install(tmp_path, "frame", "2", {"core.so": library(WIDE, needs=("libcusparseLt.so.0",))})
-    verdicts = {each["name"]: each["verdict"] for each in packages(tmp_path, "--gpu", "T4")}
+    verdicts = {
+        each["name"]: each["verdict"] for each in packages(tmp_path, "--gpu", "T4", exit=None)
+    }
     assert verdicts == {"nvidia-cusparselt": "limited", "frame": "runs"}
 
 
@@ -303,7 +305,7 @@ def test_cuptis_checkpoint_library_is_known_by_its_code(tmp_path):
 
 def test_cubins_that_are_data_and_do_not_load_meet_no_requirement(tmp_path):
     path = write(tmp_path / "k.so", library(data=SAMPLES / "13.2/k_80.cubin"))
-    assert "kept as data" in document("check", path, "--gpu", "H100")["notes"][0]
+    assert "kept as data" in document("check", path, "--gpu", "H100", exit=3)["notes"][0]
     cuprobe("check", path, "--gpu", "H100", "--require", "native", exit=1)
     cuprobe("check", path, "--gpu", "A100", "--require", "native", exit=0)
     install(tmp_path / "venv", "pkg", "1.0", {"k.so": path.read_bytes()})

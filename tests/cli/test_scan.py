@@ -37,7 +37,7 @@ def test_the_driver_is_never_loaded(tmp_path):
     env = {**fake_driver(tmp_path), "LD_DEBUG": "files", "CUPROBE_LOG": "debug"}
     assert "libcuda" in cuprobe("devices", env=env).stderr
     for command in [["scan"], ["check", "--gpu", "H100"]]:
-        assert "libcuda" not in cuprobe(*command, PROGRAMS / "native", env=env).stderr
+        assert "libcuda.so" not in cuprobe(*command, PROGRAMS / "native", env=env).stderr
 
 
 def test_a_folder_gives_each_file_once_in_order(tmp_path):

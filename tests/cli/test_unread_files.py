@@ -52,7 +52,7 @@ def test_a_page_in_place_of_a_program_that_was_named(tmp_path, name):
     page = b"<!DOCTYPE html><html>Sign in</html>"
     path = name if name == "-" else write(tmp_path / name, page)
     assert "web page" in cuprobe("check", path, *H100, stdin=page, exit=2).stderr
-    cuprobe("check", write(tmp_path / "index.html", page), *H100, exit=0)
+    cuprobe("check", write(tmp_path / "index.html", page), *H100, exit=3)
 
 
 def test_a_git_annex_link_without_its_content(tmp_path):
@@ -63,7 +63,7 @@ def test_a_git_annex_link_without_its_content(tmp_path):
 def test_a_cut_archive_is_one_data_file(tmp_path):
     cut = gzip.compress(tar({"README": os.urandom(300_000)}))[:200_000]
     write(tmp_path / "tests/k.tar.gz", cut)
-    assert document("check", tmp_path, *H100)["notes"][0].startswith("1 data file ")
+    assert document("check", tmp_path, *H100, exit=3)["notes"][0].startswith("1 data file ")
 
 
 def test_a_zip_behind_a_program_is_never_mere_data(tmp_path):
@@ -137,7 +137,7 @@ def test_without_libarchive_data_files_have_no_say(tmp_path, no_libarchive):
     data = {"a.pkl.xz": lzma.compress(TEXT), "zones.tar.gz": gzip.compress(tar({"a": TEXT}))}
     readable = {"ok.so": NATIVE, "a.csv.gz": gzip.compress(TEXT), "a.npz": zipped({"a": TEXT})}
     folder = unpacked(tmp_path / "site-packages/pkg", {**data, **readable})
-    result = document("check", folder, *H100, env=no_libarchive)
+    result = document("check", folder, *H100, env=no_libarchive, exit=3)
     assert [each["path"] for each in result["results"]] == [f"{folder}/ok.so"]
     assert [each["path"] for each in result["unread_data"]] == [f"{folder}/{n}" for n in data]
 

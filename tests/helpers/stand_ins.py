@@ -11,7 +11,7 @@ from pathlib import Path
 
 from harness import FIXTURES, must, write
 
-# Native code for the H100 and nothing else.
+# Cubins for the A100, the H100 and the B200, and no PTX.
 DEVICE_CODE = FIXTURES / "rules/arch_specific_only.fatbin"
 ARCHITECTURE = {"x86_64": "amd64", "aarch64": "arm64"}[platform.machine()]
 

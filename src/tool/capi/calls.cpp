@@ -69,7 +69,7 @@ cuprobe_status cuprobe_request_set_baseline(cuprobe_request* request, const char
 cuprobe_status cuprobe_request_set_flags(cuprobe_request* request, unsigned flags) {
   return guard([&] {
     required(request, "the request");
-    refuse_flags_beyond(2 * CUPROBE_ALL_MISSING_KERNELS - 1, flags);
+    refuse_flags_beyond(2 * CUPROBE_ALLOW_NO_CODE - 1, flags);
     const auto has = [&](unsigned flag) { return (flags & flag) != 0; };
     request->inputs.inspect.decode_all = has(CUPROBE_DECODE_ALL) || has(CUPROBE_LIST_KERNELS);
     request->inputs.dependencies = has(CUPROBE_WITH_DEPENDENCIES);
@@ -77,6 +77,7 @@ cuprobe_status cuprobe_request_set_flags(cuprobe_request* request, unsigned flag
     request->listing.kernels = has(CUPROBE_LIST_KERNELS);
     request->check.ask_driver = has(CUPROBE_ASK_DRIVER);
     request->check.all_missing_kernels = has(CUPROBE_ALL_MISSING_KERNELS);
+    request->check.allow_no_code = has(CUPROBE_ALLOW_NO_CODE);
   });
 }
 

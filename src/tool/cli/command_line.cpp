@@ -122,7 +122,7 @@ class Parser {
     add_list(command, "--exclude", inputs.excludes, "GLOB",
              "Leave out the files and folders that match");
     command.add_flag("--decode-all", inputs.inspect.decode_all,
-                     "Decompress every image: slower, and finds every toolkit and all damage");
+                     "Decompress every image: slower, and finds every toolkit");
     command.add_flag("-v,--verbose", request_.verbose, "Leave nothing out to fit a screen");
   }
 
@@ -145,6 +145,8 @@ class Parser {
              "native: reject JIT; complete: reject partial and limited");
     command.add_flag("--allow-partial", check.policy.allow_partial,
                      "The code chooses among its own kernels");
+    command.add_flag("--allow-no-code", check.allow_no_code,
+                     "Pass inputs that hold no device code");
     command
         .add_option("--baseline", check.baseline,
                     "An earlier `check --json`: fail only on what has got worse")

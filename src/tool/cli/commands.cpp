@@ -148,7 +148,10 @@ Exit run_doctor(const Request& request) {
   const bool takes_default = inputs.paths.empty() && request.doctor.root.empty();
   const auto environment = takes_default ? default_environment(request) : std::nullopt;
   if (environment) inputs.paths = environment->paths;
-  const auto result = doctor_report(inputs, request.doctor, request.probe);
+  DoctorOptions options = request.doctor;
+  // People paste the text into public reports.
+  options.hide_uuids |= !request.json && !request.verbose;
+  const auto result = doctor_report(inputs, options, request.probe);
   if (!result) throw UsageError{result.error().cause};
   const Diagnosis& diagnosis = result->diagnosis;
   if (request.json) {
@@ -160,7 +163,9 @@ Exit run_doctor(const Request& request) {
   }
   complain(diagnosis.errors);
   if (!diagnosis.errors.empty() && !environment) return Exit::bad_input;
-  return diagnosis.usable ? Exit::done : Exit::failed;
+  const bool has_error =
+      !diagnosis.findings.empty() && diagnosis.findings[0].severity == Severity::error;
+  return diagnosis.usable && !has_error ? Exit::done : Exit::failed;
 }
 
 Exit run_gpus(const Request& request) {

@@ -40,9 +40,8 @@ std::string way_out(const FileOutcome& outcome, const Policy& policy) {
     return "";
   }
   if (assessment.general != Verdict::fails) return "; --require rejects that";
-  if (outcome.cause && lies_with_driver(*outcome.cause)) return "";
-  if (policy.allow_partial) return "; --allow-partial does not cover general code";
-  return "; if it chooses among its own kernels, use --allow-partial";
+
+  return policy.allow_partial ? "; --allow-partial does not cover that" : "";
 }
 
 /// One reason may need a different fix for each GPU.

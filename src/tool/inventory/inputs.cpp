@@ -307,14 +307,24 @@ Inventory read_list(const FileList& list, const Inputs& inputs, HostFiles host_f
   return inventory;
 }
 
-Inventory read_files(const Inputs& inputs, HostFiles host_files, ProgressMeter& progress) {
+Inventory read_files(const Inputs& inputs, HostFiles host_files,
+                     std::optional<Destination> destination, ProgressMeter& progress) {
   const FileList list = list_files(inputs, progress);
   Inventory inventory = read_list(list, inputs, host_files, progress);
-  if (!inputs.dependencies) return inventory;
-  // What a member of a package needs is known only once it has been read.
+  if (!inputs.dependencies && !destination) return inventory;
+  // What a file needs is known only once it has been read.
+  std::set<std::string> named_paths;
+  for (const std::string& path : inputs.paths) named_paths.insert(with_slashes(path));
+  const std::vector<Dependency> needed =
+      inputs.dependencies ? dependencies_of_members(inventory)
+                          : libraries_of_programs(inventory, named_paths, *destination);
+  if (needed.empty()) return inventory;
   Walker walker(inputs, progress);
   walker.pass_over(list);
-  walker.add_needed(dependencies_of_members(inventory));
+  walker.add_needed(needed);
+  for (const Dependency& library : needed) {
+    if (library.path) inventory.followed.push_back(*library.path);
+  }
   inventory.add(read_list(walker.take(), inputs, host_files, progress));
   return inventory;
 }
@@ -347,7 +357,8 @@ FileList list_files(const Inputs& inputs, const ProgressMeter& progress) {
   return walker.take();
 }
 
-Inventory read_inputs(const Inputs& inputs, HostFiles host_files) {
+Inventory read_inputs(const Inputs& inputs, HostFiles host_files,
+                      std::optional<Destination> destination) {
   if (inputs.paths.empty() == !inputs.pid) {
     fail(ErrorCode::invalid_argument, "give either paths or a process id");
   }
@@ -359,8 +370,8 @@ Inventory read_inputs(const Inputs& inputs, HostFiles host_files) {
   Inventory inventory;
   ProgressMeter progress(inputs.progress);
   progress.watch([&] {
-    inventory =
-        inputs.pid ? read_process(inputs, host_files) : read_files(inputs, host_files, progress);
+    inventory = inputs.pid ? read_process(inputs, host_files)
+                           : read_files(inputs, host_files, destination, progress);
   });
   for (const std::string& glob : inputs.excludes) inventory.left_out.try_emplace(glob);
   return inventory;

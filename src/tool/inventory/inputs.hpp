@@ -6,6 +6,7 @@
 
 #include "tool/inventory/inventory.hpp"
 #include "tool/inventory/layout.hpp"
+#include "tool/inventory/program_libraries.hpp"
 #include "tool/inventory/progress.hpp"
 #include "tool/inventory/reading.hpp"
 
@@ -34,6 +35,8 @@ struct FileList {
 FileList list_files(const Inputs& inputs, const ProgressMeter& progress);
 
 /// Reads every input, several at a time. The order of the result does not depend on timing.
-Inventory read_inputs(const Inputs& inputs, HostFiles host_files = HostFiles::read);
+/// With a `destination`, the libraries that each program loads there are read too.
+Inventory read_inputs(const Inputs& inputs, HostFiles host_files = HostFiles::read,
+                      std::optional<Destination> destination = {});
 
 }  // namespace cuprobe

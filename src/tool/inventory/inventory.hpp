@@ -60,6 +60,7 @@ struct Inventory {
   std::size_t unlisted = 0;                 ///< The other files.
   std::set<std::string> runtime_compilers;
   std::vector<Dependency> not_found;
+  std::vector<std::string> followed;  ///< The libraries that were read because an input needs them.
 
   /// Binary::path gives its location.
   void add(Result<Binary> read, bool always_list = false);

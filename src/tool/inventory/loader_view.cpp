@@ -1,6 +1,24 @@
 #include "tool/inventory/loader_view.hpp"
 
 namespace cuprobe {
+namespace {
+
+/// The DLLs that come with Windows, Python or Microsoft's runtime, as globs in lower case.
+constexpr std::string_view kSystemDlls =
+    "api-ms-* ext-ms-* advapi32* bcrypt* cfgmgr32* comctl32* comdlg32* concrt* crypt32* d3d* "
+    "dbghelp* "
+    "dwmapi* dxgi* gdi32* imm32* iphlpapi* kernel32* msvcp* msvcr* mswsock* ntdll* ole32* "
+    "oleaut32* "
+    "opengl32* powrprof* psapi* python* rpcrt4* secur32* setupapi* shell32* shlwapi* ucrtbase* "
+    "user32* "
+    "userenv* vcomp* vcruntime* version.dll winhttp* wininet* winmm* ws2_32* wsock32*";
+
+bool is_system_dll(std::string_view name) {
+  return any(split(kSystemDlls, ' '),
+             [&](std::string_view glob) { return glob_matches(glob, lower(name)); });
+}
+
+}  // namespace
 
 LoaderView::LoaderView(const Inventory& inventory, Location top, bool sees_this_system)
     : top_(std::move(top)), sees_this_system_(sees_this_system) {
@@ -113,9 +131,33 @@ std::vector<LoaderView::Found> LoaderView::search(const HostFile& asker, const s
   return found;
 }
 
+/// Without a Windows to ask, only the first folder of its search is known: that of the file itself.
+std::vector<Dependency> LoaderView::dlls_beside(const HostFile& file) {
+  const std::string folder = folder_of(file.location.text());
+  std::map<std::string, std::string> paths;
+  for (const std::string& name : list_folder(folder)) paths[lower(name)] = cat(folder, '/', name);
+  std::vector<Dependency> dlls;
+  std::vector<const HostFile*> loaded{&file};
+  std::set<std::string> seen;
+  for (std::size_t next = 0; next < loaded.size(); ++next) {
+    for (const std::string& name : loaded[next]->linkage.needed) {
+      if (!seen.insert(lower(name)).second) continue;
+      const auto path = paths.find(lower(name));
+      if (path == paths.end() && is_system_dll(name)) continue;
+      Dependency& dll = dlls.emplace_back(Dependency{name, loaded[next]->location.text(), {}});
+      if (path == paths.end()) continue;
+      dll.path = path->second;
+      if (const HostFile* found = file_at(path->second)) loaded.push_back(found);
+    }
+  }
+  return dlls;
+}
+
 std::vector<Dependency> LoaderView::dependencies_of(const HostFile& file) {
   if (file.is_windows) {
-    auto found = kIsWindows && top_.empty() ? find_dependencies(file.location.text()) : Error();
+    if (!top_.empty()) return {};
+    if (!kIsWindows) return dlls_beside(file);
+    auto found = find_dependencies(file.location.text());
     return found ? std::move(*found) : std::vector<Dependency>();
   }
   std::map<std::string, std::string> loader_paths;
@@ -137,12 +179,13 @@ std::vector<Dependency> LoaderView::dependencies_of(const HostFile& file) {
 std::vector<Dependency> dependencies_of_members(const Inventory& inventory) {
   std::set<Location> tops;
   for (const HostFile& file : inventory.host_files) tops.insert(file.location.top());
-  tops.erase(Location());
   std::vector<Dependency> outside;
   std::set<std::string> seen;
   for (const Location& top : tops) {
     LoaderView view(inventory, top, true);
     for (const HostFile* file : view.files()) {
+      // The others on disk were followed before they were read.
+      if (top.empty() && (kIsWindows || !file->is_windows)) continue;
       for (Dependency& dependency : view.dependencies_of(*file)) {
         if (dependency.path && (view.is_image() || view.holds(*dependency.path))) continue;
         if (seen.insert(dependency.path.value_or(top.text() + dependency.name)).second) {

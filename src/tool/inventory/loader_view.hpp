@@ -43,6 +43,7 @@ class LoaderView {
   LoaderSystem loader_system(const Inventory& inventory) const;
   bool reaches_disk() const { return top_.empty() || (sees_this_system_ && !is_image_); }
   LoadedFile as_root(const HostFile& file) const;
+  std::vector<Dependency> dlls_beside(const HostFile& file);
   std::vector<Candidate> candidates(const HostFile& asker, const std::string& name) const;
 
   Location top_;
@@ -60,7 +61,8 @@ inline bool is_own_path(Via via) {
   return via == Via::own_path || via == Via::rpath || via == Via::runpath;
 }
 
-/// What the programs and libraries within packages and images need from outside: the files on this
+/// What the programs and libraries within packages and images need from outside, and on Linux those
+/// for Windows: the files on this
 /// machine's disk, and those that are nowhere. Each comes once.
 std::vector<Dependency> dependencies_of_members(const Inventory& inventory);
 

@@ -70,6 +70,7 @@ std::vector<Manifest> all_manifests(const Inventory& inventory, const Inputs& in
     if ((inputs.pid || inputs.dependencies) && !file.location.is_packed())
       paths.push_back(file.binary.path);
   }
+  paths.insert(paths.end(), inventory.followed.begin(), inventory.followed.end());
   std::vector<Manifest> manifests = inventory.manifests;
   for (Manifest& above : manifests_above(paths)) manifests.push_back(std::move(above));
   return manifests;
@@ -437,7 +438,9 @@ class Surveyor {
       LoaderView& view = view_of(*file);
       const bool is_packed = file->location.is_packed();
       // A package by itself is installed beside what it needs, as a library is loaded into it.
-      const bool stands_alone = file->linkage.is_program && (!is_packed || view.is_image());
+      const bool stands_alone = file->linkage.is_program && (!is_packed || view.is_image()) &&
+                                (survey_.is_local || inputs_.dependencies) &&
+                                file->is_windows == kIsWindows;
       const bool has_own_driver = !survey_.is_local || view.is_image();
       for (const Dependency& needed : view.dependencies_of(*file)) {
         if (needed.path && (!is_packed || view.holds(*needed.path)))

@@ -201,9 +201,12 @@ CheckReport run_check(Inputs inputs, const CheckOptions& options) {
     fail(ErrorCode::invalid_argument, "only this machine's own GPUs and driver can be asked");
   }
   Fleet fleet = named_fleet(options);
-  auto [machine, inventory] =
-      while_probing([&] { return is_local ? probe_isolated(options.probe) : Machine(); },
-                    [&] { return read_inputs(inputs); });
+  auto [machine, inventory] = while_probing(
+      [&] { return is_local ? probe_isolated(options.probe) : Machine(); },
+      [&] {
+        return read_inputs(inputs, HostFiles::read,
+                           is_local ? Destination::this_machine : Destination::another_machine);
+      });
   if (is_local) add_machine(machine, "This machine", drivers_of(options), fleet);
   Remarks remarks = remarks_on(inventory);
   return check_survey(survey_of(std::move(inventory), inputs, is_local), std::move(remarks), inputs,
@@ -287,8 +290,9 @@ DoctorReport run_doctor(Inputs inputs, DoctorOptions options, const ProbeOptions
     return doctor_report_of(diagnose(options, probe_options), {}, {});
   if (!inputs.pid && std::all_of(inputs.paths.begin(), inputs.paths.end(), is_host_file))
     inputs.dependencies = true;
-  auto [diagnosis, inventory] = while_probing([&] { return diagnose(options, probe_options); },
-                                              [&] { return read_inputs(inputs); });
+  auto [diagnosis, inventory] = while_probing(
+      [&] { return diagnose(options, probe_options); },
+      [&] { return read_inputs(inputs, HostFiles::read, Destination::this_machine); });
   Fleet fleet;
   add_machine(diagnosis.machine, "This machine", {}, fleet);
   diagnosis.errors = inventory.errors;
@@ -353,6 +357,14 @@ CheckReport check_survey(const Survey& survey, Remarks remarks, const Inputs& in
         "No input holds device code to judge, so the requirement is not met.");
   report.remarks = std::move(remarks);
   report.conclusion = conclusion_of(report, fleet, gate_is_empty);
+  const bool has_compiler =
+      any(survey.files, [](const SurveyedFile& file) { return file.compiler; });
+  const bool judged_nothing =
+      !found_code(survey, report) && report.packages.empty() && !has_compiler;
+  if (report.conclusion == Conclusion::passed && judged_nothing && !options.allow_no_code &&
+      !report.comparison) {
+    report.conclusion = Conclusion::undecided;
+  }
   return report;
 }
 

@@ -217,6 +217,7 @@ void write_json(std::ostream& stream, const ScanReport& report, const ScanListin
 void write_json(std::ostream& stream, const CheckReport& report) {
   write_document(stream, "check", [&](JsonWriter& out) {
     out("passed", report.conclusion == Conclusion::passed);
+    out("conclusion", report.conclusion);
     out("errors", report.remarks.errors);
     write_results(out, "results", report.files, report);
     write_results(out, "packages", report.packages, report);
@@ -236,6 +237,7 @@ void write_json(std::ostream& stream, const DoctorReport& report) {
   out.object([&] {
     write_machine(out, "doctor", report.diagnosis.machine);
     out("usable", report.diagnosis.usable);
+    out("passed", report.diagnosis.usable && !has_error(report.diagnosis.findings));
     write_findings(out, report.findings);
     out("errors", report.diagnosis.errors);
   });

@@ -219,6 +219,14 @@ void check_cpu_builds(const Survey& survey, const Columns& columns, Faults& faul
                    cat("none of its files in ", package.location, " holds device code"),
                    std::string(is_windows ? framework.fix_on_windows : framework.fix)},
                   &package);
+      const auto is_other_gpu_code = [&](const CodeFile& file) {
+        const Distribution* owner = survey.code_owners[&file - survey.code.data()];
+        return has_device_code(file.binary) && !chooses_for_itself(file.binary) &&
+               (owner == nullptr || !starts_with(owner->normal_name, "nvidia-"));
+      };
+      if (framework.severity == Severity::warning && !any(survey.code, is_other_gpu_code)) {
+        fault.severity = Severity::error;
+      }
       advise_on_cpu_build(package, survey, columns, fault);
       faults.push_back(std::move(fault));
     }

@@ -37,7 +37,9 @@ Faults find_faults(const Survey& survey, const Columns& columns) {
 }
 
 bool leaves_undecided(const Finding& finding) {
-  return finding.id == "program_library_missing" && finding.severity == Severity::warning;
+  constexpr std::string_view kUndecided[] = {"program_library_missing", "library_missing",
+                                             "library_out_of_reach", "package_incomplete"};
+  return includes(kUndecided, finding.id) && finding.severity == Severity::warning;
 }
 
 std::string subject_of(const Column& column) {

@@ -233,7 +233,7 @@ void check_processors(const Survey& survey, const Columns& columns, Faults& faul
     }
     if (gpus.empty()) continue;
     const ContainerImage& image = *images[0];
-    faults.push_back(Fault{{"image_for_other_processor", Severity::warning,
+    faults.push_back(Fault{{"image_for_other_processor", Severity::error,
                             cat(name_of_image(image), " is for ", image.architecture,
                                 ", and the host of the ", first_few(gpus), " is ", processor, '.'),
                             cat("its platform is ", image.os, '/', image.architecture),

@@ -285,7 +285,7 @@ Fault missing_fault(const Gaps& gaps, const Survey& survey) {
   // A Windows environment that is read from Linux may have them on its PATH.
   const bool sees_its_system = survey.is_local && asker.is_windows == kIsWindows;
   Fault fault{
-      {"library_missing", sees_its_system ? Severity::error : Severity::warning,
+      {"library_missing", sees_its_system || asker.in_image ? Severity::error : Severity::warning,
        cat(asker.owner_title(), first.need->is_opened_later ? " opens " : " needs ", join(names),
            ", which the ", asker.in_image ? "image" : "environment", " lacks."),
        "needed by " + first_few(askers), ""}};

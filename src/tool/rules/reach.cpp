@@ -45,7 +45,7 @@ void check_reach(const Distribution& package, const Survey& survey, Faults& faul
   }
   if (names.empty() || finds_nvidias_wheels(package, survey)) return;
   Fault fault(
-      {"library_out_of_reach", Severity::warning,
+      {"library_out_of_reach", survey.is_local ? Severity::error : Severity::warning,
        cat(package.title(), " needs ", first_few(names), ", which ",
            names.size() > 1 ? "are" : "is", " installed where it does not look."),
        "needed by " + first_few(askers), cat("Put ", in_words(folders), " on LD_LIBRARY_PATH.")},

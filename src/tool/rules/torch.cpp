@@ -269,7 +269,10 @@ void check_cuda_variants(const Distribution& package, const Survey& survey, Faul
     if (versions.size() < 2 || versions.count(*cuda) > 0) continue;
     const std::string torch = torch_beside(package, survey)->title();
     faults.push_back(Fault(
-        {"no_build_for_this_cuda", Severity::warning,
+        {"no_build_for_this_cuda",
+         any(versions, [&](CudaVersion each) { return each.major == cuda->major; })
+             ? Severity::warning
+             : Severity::error,
          cat(package.title(), " has no library for CUDA ", *cuda, ", which ", torch,
              " is built for."),
          cat("it has one for each of ", join(versions)),

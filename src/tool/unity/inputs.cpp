@@ -12,6 +12,7 @@
 #include "tool/inventory/manifest.cpp"
 #include "tool/inventory/names.cpp"
 #include "tool/inventory/packages.cpp"
+#include "tool/inventory/program_libraries.cpp"
 #include "tool/inventory/progress.cpp"
 #include "tool/inventory/python.cpp"
 #include "tool/inventory/reading.cpp"

@@ -84,10 +84,14 @@ class Finding(Record):
 
 @dataclass(frozen=True)
 class Diagnosis(Machine):
-    """What `doctor` found, worst first."""
+    """What `doctor` found, worst first. It is true only where CUDA is usable and has no error."""
 
     usable: bool
+    passed: bool
     findings: list[Finding]
+
+    def __bool__(self) -> bool:
+        return self.passed
 
 
 @dataclass(frozen=True)
@@ -161,6 +165,7 @@ class Check(Record):
     """What `check` found. It is true only where it passed."""
 
     passed: bool
+    conclusion: str
     packages: list[PackageVerdict]
     results: list[FileVerdict]
     findings: list[Finding]

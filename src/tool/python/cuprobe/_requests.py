@@ -18,6 +18,7 @@ Values = Union[AnyPath, Iterable[AnyPath]]
 # The constants of cuprobe.h and survey.h.
 _PATHS, _ENVIRONMENTS, _EXCLUDES, _GPUS, _DRIVERS, _MACHINE_FILES = range(6)
 _WITH_DEPENDENCIES = 2
+_ALLOW_NO_CODE = 64
 _REQUIREMENTS = {b"native": 1, b"complete": 2}
 _ALLOW_PARTIAL = 4
 
@@ -72,12 +73,14 @@ class Request:
         *,
         exclude: Values = (),
         deps: bool = False,
+        allow_no_code: bool = False,
         gpu: Optional[Values] = None,
         driver: Optional[Values] = None,
         machine: Optional[Values] = None,
         baseline: Optional[AnyPath] = None,
     ) -> None:
         self._flags = _WITH_DEPENDENCIES if deps else 0
+        self._flags |= _ALLOW_NO_CODE if allow_no_code else 0
         self._baseline = _some("baseline", baseline)
         self._lists = {
             # To the library, "-" is standard input.
