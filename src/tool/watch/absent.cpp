@@ -1,4 +1,4 @@
-// In place of the embedded library, on a system for which it cannot be built.
+// Takes the place of the embedded library on a system for which that cannot be built.
 #include <string_view>
 
 namespace cuprobe {

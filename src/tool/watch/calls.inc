@@ -1,4 +1,5 @@
-// The watched calls of the driver: symbol, action, where its subject is, and where its text is.
+// Lists the watched calls of the driver. A row has the symbol, its action, the argument that is its
+// subject, and the argument that is its text.
 //
 // The subject is the code of a load, or the handle of a lookup. The text is the path of a load, or
 // the name of a lookup. Both count arguments from 0. cuGetProcAddress takes names without "_v2",

@@ -1,186 +1,68 @@
+// Records what each watched call of the driver was given, and how it ended.
 #include "tool/watch/driver_calls.hpp"
 
-#include <dlfcn.h>
 #include <elf.h>
-#include <fcntl.h>
-#include <sys/mman.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <atomic>
+#include <cstddef>
+#include <cstdint>
 #include <cstdlib>
+#include <ctime>
 
+#include "tool/watch/basics.hpp"
+#include "tool/watch/device_code.hpp"
+#include "tool/watch/driver_queries.hpp"
+#include "tool/watch/event.hpp"
+#include "tool/watch/loaded_files.hpp"
 #include "tool/watch/recorder.hpp"
 
 namespace cuprobe::watch {
 namespace {
 
-constexpr const char* kWrapperMagic = "\xB1\x43\x62\x46";
-constexpr const char* kContainerMagic = "\x50\xED\x55\xBA";
-constexpr int kLinkSizeAt = 3;  ///< cuLinkAddData alone is told a size.
-
-struct Wrapper {
-  std::uint32_t magic;
-  std::uint32_t version;  ///< 2 for a device link.
-  const char* container;
-};
-
-struct ContainerHeader {
-  std::uint32_t magic;
-  std::uint16_t version;
-  std::uint16_t header_size;
-  std::uint64_t entries_size;
-};
-
-template <class T>
-T read_at(const char* address) {
-  T value;
-  std::memcpy(&value, address, sizeof value);
-  return value;
-}
-
-/// Reads only what the driver must read too.
-std::uint64_t size_of(const char* code) {
-  if (starts_with(code, kContainerMagic)) {
-    const auto header = read_at<ContainerHeader>(code);
-    return header.header_size + header.entries_size;
-  }
-  if (!starts_with(code, ELFMAG)) return std::strlen(code);
-  const auto header = read_at<Elf64_Ehdr>(code);
-  return std::max(header.e_shoff + header.e_shnum * sizeof(Elf64_Shdr),
-                  header.e_phoff + header.e_phnum * sizeof(Elf64_Phdr));
-}
-
-/// What a load hands to the driver: a container, a cubin or PTX. Empty where it is given nothing.
-class Code {
- public:
-  explicit Code(const Use& load) : bytes(static_cast<const char*>(load.subject())) {
-    if (load.text() != nullptr) {
-      map_file(load.text());
-    } else if (bytes != nullptr && load.call.action == Action::add_to_link) {
-      size = reinterpret_cast<std::uintptr_t>(load.arguments[kLinkSizeAt]);
-    } else if (bytes != nullptr) {
-      if (starts_with(bytes, kWrapperMagic)) {
-        const auto wrapper = read_at<Wrapper>(bytes);
-        is_device_link = wrapper.version == 2;
-        bytes = wrapper.container;
-      }
-      if (bytes != nullptr) size = size_of(bytes);
-    }
-  }
-  Code(const Code&) = delete;
-  Code& operator=(const Code&) = delete;
-  ~Code() {
-    if (is_mapped_) munmap(const_cast<char*>(bytes), size);
-  }
-
-  const char* bytes = nullptr;
-  std::uint64_t size = 0;
-  bool is_device_link = false;
-
- private:
-  void map_file(const char* path) {
-    const KeepErrno keep_errno;
-    const int file = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-    if (file < 0) return;
-    const off_t end = lseek(file, 0, SEEK_END);
-    const void* mapped = mmap(nullptr, end, PROT_READ, MAP_PRIVATE, file, 0);
-    close(file);
-    if (mapped == MAP_FAILED) return;
-    is_mapped_ = true;
-    bytes = static_cast<const char*>(mapped);
-    size = end;
-  }
-
-  bool is_mapped_ = false;
-};
-
-constexpr int kNotInitialised = 3;
-constexpr int kStubLibrary = 34;
-constexpr int kCapabilityMajor = 75;
-constexpr int kCapabilityMinor = 76;
-
 /// Code is copied because its memory, or its file, may be gone by the end of the run. A file is
 /// usually still there, so its code gives way to the code that has none.
 constexpr std::uint64_t kCopyBudget = 512 << 20;
 constexpr std::uint64_t kCopyBudgetWithFile = 64 << 20;
-/// Its file and its place there tell most code apart already.
-constexpr std::uint64_t kHashedOfFile = 64 << 10;
-
-struct Queries {
-  std::atomic<int (*)(int*)> driver_version{};
-  std::atomic<int (*)(void**)> current_context{};
-  std::atomic<int (*)(int*)> context_device{};
-  std::atomic<int (*)(int*)> device_count{};
-  std::atomic<int (*)(int*, int, int)> attribute{};
-} queries;
+/// Only this many bytes are hashed of code that has a file, since its place tells most code apart.
+constexpr std::uint64_t kBytesHashedWithFile = 64 << 10;
 
 std::atomic<bool> saw_a_call{false};
 std::atomic<bool> is_initialised{false};
 std::atomic<EventId> variables_at_init{0};  ///< The driver reads them only then.
 
-/// The event that gave each handle. Unloading is not watched, so an old one may have to give way.
+/// Maps each of the driver's handles to the event that gave it. Unloading is not watched, so where
+/// the table is crowded, a new handle overwrites an old one.
 class Handles {
  public:
   void set(const void* handle, EventId id) {
-    const std::uint64_t mark = reinterpret_cast<std::uintptr_t>(handle) << kIdBits;
-    std::atomic<std::uint64_t>* near = &marks_[hash_of(&mark, sizeof mark) % kHomes];
-    for (std::size_t i = 0; i < kReach; ++i) {
-      std::uint64_t held = near[i];
-      const bool may_take = held == 0 || (held ^ mark) >> kIdBits == 0;
-      if (may_take && near[i].compare_exchange_strong(held, mark | id)) return;
+    const std::uint64_t key = reinterpret_cast<std::uintptr_t>(handle) << kIdBits;
+    std::atomic<std::uint64_t>* bucket = &entries_[hash_of(&key, sizeof key) % kBuckets];
+    for (std::size_t i = 0; i < kMostProbes; ++i) {
+      std::uint64_t held = bucket[i];
+      const bool may_take = held == 0 || (held ^ key) >> kIdBits == 0;
+      if (may_take && bucket[i].compare_exchange_strong(held, key | id)) return;
     }
-    *near = mark | id;
+    *bucket = key | id;
   }
   EventId find(const void* handle) const {
-    const std::uint64_t mark = reinterpret_cast<std::uintptr_t>(handle) << kIdBits;
-    const std::atomic<std::uint64_t>* near = &marks_[hash_of(&mark, sizeof mark) % kHomes];
-    for (std::size_t i = 0; i < kReach; ++i) {
-      if (const std::uint64_t held = near[i]; (held ^ mark) >> kIdBits == 0) return held;
+    const std::uint64_t key = reinterpret_cast<std::uintptr_t>(handle) << kIdBits;
+    const std::atomic<std::uint64_t>* bucket = &entries_[hash_of(&key, sizeof key) % kBuckets];
+    for (std::size_t i = 0; i < kMostProbes; ++i) {
+      if (const std::uint64_t held = bucket[i]; (held ^ key) >> kIdBits == 0) return held;
     }
     return 0;
   }
 
  private:
-  static constexpr std::size_t kHomes = 1 << 17;
-  static constexpr std::size_t kReach = 32;
-  std::array<std::atomic<std::uint64_t>, kHomes + kReach> marks_{};
+  static constexpr std::size_t kBuckets = 1 << 17;
+  static constexpr std::size_t kMostProbes = 32;
+  std::array<std::atomic<std::uint64_t>, kBuckets + kMostProbes> entries_{};
 } modules, kernels;
 
 /// The driver, or another preloaded library, may make one watched call from within another.
 [[gnu::tls_model("initial-exec")]] thread_local bool within_call = false;
-
-template <class Function>
-void find(void* handle, const char* symbol, std::atomic<Function>& function) {
-  if (void* found = libc_dlsym()(handle, symbol)) function = reinterpret_cast<Function>(found);
-}
-
-template <class Function, class... Values>
-bool ask(const std::atomic<Function>& function, Values... values) {
-  return function != nullptr && function.load()(values...) == 0;
-}
-
-/// Asked in the program, whose driver and visible devices need not be those of the command.
-void describe_platform(Event& event) {
-  ask(queries.driver_version, &event.driver_version);
-  void* context = nullptr;
-  const bool lacks_context = ask(queries.current_context, &context) && context == nullptr;
-  int first = 0;
-  int count = 1;
-  if (lacks_context || !ask(queries.context_device, &first)) {
-    first = 0;
-    ask(queries.device_count, &count);
-  }
-  for (int i = 0; i < std::min<int>(count, event.gpus.size()); ++i) {
-    int major = 0;
-    int minor = 0;
-    if (ask(queries.attribute, &major, kCapabilityMajor, first + i) &&
-        ask(queries.attribute, &minor, kCapabilityMinor, first + i)) {
-      event.gpus[i] = major * 10 + minor;
-    }
-  }
-}
 
 /// Remembers the handles that a call has written to its first argument.
 void remember_given(const Use& use, EventId id) {
@@ -200,7 +82,13 @@ void remember_given(const Use& use, EventId id) {
   }
 }
 
-/// Makes the call, and gives the time that it took.
+std::uint64_t now_ns() {
+  timespec now{};
+  clock_gettime(CLOCK_MONOTONIC, &now);
+  return static_cast<std::uint64_t>(now.tv_sec) * 1'000'000'000 + now.tv_nsec;
+}
+
+/// Makes the call, puts its result into the event, and returns the nanoseconds that it took.
 std::uint64_t timed(const Use& use, Event& event) {
   const std::uint64_t start = now_ns();
   event.action = use.call.action;
@@ -208,20 +96,7 @@ std::uint64_t timed(const Use& use, Event& event) {
   return now_ns() - start;
 }
 
-/// Stops at the first page that cannot be read, since a damaged header may claim too much.
-std::uint64_t hash_of_code(const char* bytes, std::uint64_t size) {
-  constexpr std::uint64_t kPage = 4096;
-  const KeepErrno keep_errno;
-  std::uint64_t readable = kPage - reinterpret_cast<std::uintptr_t>(bytes) % kPage;
-  // This call reads its second argument before it refuses its first.
-  while (readable < size && syscall(SYS_rt_sigprocmask, -1, bytes + readable, nullptr, 8) != 0 &&
-         errno != EFAULT) {
-    readable += kPage;
-  }
-  return hash_of(bytes, std::min(size, readable));
-}
-
-/// Not inlined, so that its buffers are off the stack while the driver compiles.
+/// This is not inlined, so that its buffers are off the stack while the driver compiles.
 [[gnu::noinline]] EventId record_loading(const Use& use, const char* file, const Event& event) {
   Path file_buffer;
   Path caller_buffer;
@@ -247,14 +122,14 @@ int load(const Use& use) {
   add_one(after.parent);
 
   const std::uint64_t nanoseconds = timed(use, after);
-  // Such a cubin needs no second look, and Triton and XLA load them by the thousand.
+  // A cubin that the driver has accepted needs no copy, and Triton and XLA load thousands of them.
   const bool is_accepted_cubin = after.result == 0 && after.action != Action::load_library &&
                                  starts_with(before.head.data(), ELFMAG);
   const bool needs_copy = !is_accepted_cubin && code.size > 0;
   const bool has_file = place.file != nullptr;
   if (needs_copy) {
-    after.content =
-        hash_of_code(code.bytes, std::min(code.size, has_file ? kHashedOfFile : kCopyBudget));
+    after.content = hash_of_code(
+        code.bytes, std::min(code.size, has_file ? kBytesHashedWithFile : kCopyBudget));
   }
   const EventId id = record(after);
   subtract_one(after.parent);
@@ -281,28 +156,20 @@ int look_up(const Use& use) {
 }
 
 int initialise(const Use& use) {
-  record_new_libraries();  // Each runtime calls this for itself.
+  record_new_libraries();  // Each CUDA runtime in the process calls cuInit for itself.
   if (is_initialised) return use.forward();
   if (variables_at_init == 0) variables_at_init = record_variables();
   Event event = event_of(EventKind::initialised, variables_at_init);
   event.result = use.forward();
   is_initialised = event.result == 0;
-  // Another preloaded library may stand before the driver's cuInit.
-  const auto* in_driver = reinterpret_cast<const void*>(queries.driver_version.load());
   Path path;
-  add_one(record(event, {full_path(place_of(in_driver).file, path)}));
+  add_one(record(event, {full_path(driver_file(), path)}));
   return event.result;
 }
 
 /// A library that was opened with RTLD_DEEPBIND reaches the driver without passing us.
 [[gnu::destructor]] void notice_bypass() {
-  if (saw_a_call || is_fork() || !has_loaded("libcuda.so")) return;
-  void* driver = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD);
-  if (driver != nullptr) find(driver, "cuDeviceGetCount", queries.device_count);
-  if (driver == nullptr || queries.device_count == nullptr) return;
-  int count = 0;
-  const int result = queries.device_count.load()(&count);
-  if (result == kNotInitialised || result == kStubLibrary) return;
+  if (saw_a_call || is_fork() || !is_driver_initialised()) return;
   Path program;
   record(event_of(EventKind::bypassed), {full_path("", program)});
 }
@@ -323,15 +190,6 @@ int forward_and_record(const Use& use) {
   }
   within_call = false;
   return result;
-}
-
-void remember_driver(void* handle) {
-  find(handle, "cuDriverGetVersion", queries.driver_version);
-  find(handle, "cuCtxGetCurrent", queries.current_context);
-  find(handle, "cuCtxGetDevice", queries.context_device);
-  find(handle, "cuDeviceGetCount", queries.device_count);
-  find(handle, "cuDeviceGetAttribute", queries.attribute);
-  dlerror();  // The program would take a lookup of ours that failed for its own.
 }
 
 }  // namespace cuprobe::watch

@@ -1,13 +1,11 @@
+// Describes a watched call of the driver, and one use of it.
 #pragma once
 
 #include <array>
-#include <cstdint>
 
 #include "tool/watch/event.hpp"
 
 namespace cuprobe::watch {
-
-// What is recorded around each watched call of the driver.
 
 /// No watched call has more than eight arguments, and each is an integer or a pointer. So one
 /// signature serves for all: what a call does not have is passed on, and ignored.
@@ -18,7 +16,7 @@ using Arguments = std::array<void*, 8>;
 
 inline constexpr int kAbsent = -1;
 
-/// A row of calls.inc.
+/// A Call is a row of calls.inc.
 struct Call {
   const char* symbol;
   Action action;
@@ -26,7 +24,7 @@ struct Call {
   int text_at;
 };
 
-/// One use of a Call.
+/// A Use is one call that the program makes, with the function that it is meant for.
 struct Use {
   const Call& call;
   DriverFunction real;
@@ -47,8 +45,5 @@ struct Use {
 
 /// Makes the call, records it, and returns its result.
 int forward_and_record(const Use& use);
-
-/// Takes the calls that describe a GPU from this handle, if it has them.
-void remember_driver(void* handle);
 
 }  // namespace cuprobe::watch

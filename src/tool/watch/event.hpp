@@ -1,5 +1,5 @@
-// What the preloaded library writes, and tool/run reads. The two are built together, so the format
-// may change in any release.
+// Defines the format that the preloaded library writes and tool/run reads. The two are built
+// together, so it may change in any release.
 #pragma once
 
 #include <array>
@@ -8,7 +8,7 @@
 
 namespace cuprobe::watch {
 
-/// The files of a run, all in one folder.
+/// These are the files of a run, which all lie in one folder.
 inline constexpr const char* kLibraryFile = "libcuprobe_watch.so";
 inline constexpr const char* kEventsFile = "events";
 inline constexpr const char* kCopiesFile = "copies";
@@ -22,59 +22,78 @@ inline constexpr std::uint32_t kMostEvents = 50'000;
 inline constexpr std::uint64_t kMostEventBytes = 32 << 20;
 
 struct EventTally {
-  std::uint64_t hash;  ///< Of the event; 0 while the place is free.
+  std::uint64_t hash;  ///< This is the event's hash, or 0 while the place is free.
   std::uint64_t nanoseconds;
   std::uint32_t count;
-  std::uint32_t last;  ///< Counters::clock when it last happened.
+  std::uint32_t last;  ///< This is what Counters::clock was when the event last happened.
 };
 
-/// Where a launch meets the start of its program. Each holds a pid, and an EventId below it.
+/// Pairs the launch of a program with its start, so that one which never takes the library shows.
+/// Each member holds a pid in its high bits, and the EventId of a launch in its low ones.
 struct Meeting {
   std::uint64_t started;
   std::uint64_t executing;
   std::uint64_t spawned;
 };
 
-/// Mapped by every watched process, so that they can be reached where no file can be written.
+/// Every watched process maps these, so that it can count even where it can write no file.
 struct Counters {
   std::uint64_t lost_events;
   std::uint64_t event_bytes;
   std::uint64_t copied_bytes;
   std::uint32_t events;
   std::uint32_t clock;
-  std::int32_t first_pid;              ///< Of the first program that took the library.
-  std::array<Meeting, 4096> meetings;  ///< By the low bits of the pid.
+  std::int32_t first_pid;              ///< This process was the first to take the library.
+  std::array<Meeting, 4096> meetings;  ///< The low bits of a pid are the index.
   std::array<EventTally, 1 << kIdBits> tallies;
 };
 
-/// An event's parent is of an earlier kind, or is a lookup. Each comment ends with its texts.
+/// An event's parent is of an earlier kind, or is a lookup.
 enum class EventKind : std::uint8_t {
-  launched,    ///< The count is of those that never started. Name; folder; LD_LIBRARY_PATH.
-  asked,       ///< The address of a call was asked for. The call; the file that asked.
-  bypassed,    ///< The driver was initialised, but not through us. The program.
-  process,     ///< The program; LD_LIBRARY_PATH.
-  holds,       ///< That process has loaded a library. Its file.
-  opening,     ///< It called dlopen. The count is of the ends that we missed. The name; the caller.
-  not_opened,  ///< That call failed. The loader's reason.
-  variables,   ///< That process had these. CUDA's variables, as "NAME=value".
-  initialised,  ///< With those variables, cuInit gave `result`. The libcuda.
-  loading,      ///< A load with them. The count is of those that never ended. Its file; the caller.
-  loaded,       ///< That load gave `result`.
-  copied,       ///< Its code is at `offset` in kCopiesFile, and `content` bytes long.
-  looked_up,  ///< A lookup in what its parent gave, if it has one, gave `result`. The name, or "".
+  /// A program was launched. The count is of those launches that never took the library. The texts
+  /// are its name, the working folder and LD_LIBRARY_PATH.
+  launched,
+  /// A file asked for the address of a call. The texts are the call and the file.
+  asked,
+  /// The driver was initialised, but not through us. The text is the program.
+  bypassed,
+  /// A process took the library. The texts are its program and LD_LIBRARY_PATH.
+  process,
+  /// That process has loaded a library. The text is its file.
+  holds,
+  /// That process called dlopen. The count is of the calls whose end we missed. The texts are the
+  /// name and the caller.
+  opening,
+  /// That call of dlopen failed. The text is the loader's reason.
+  not_opened,
+  /// That process had these variables of CUDA's. Each text is a "NAME=value".
+  variables,
+  /// With those variables, cuInit gave `result`. The text is the driver's file.
+  initialised,
+  /// A load began with those variables. The count is of those that never ended. The texts are the
+  /// code's file and the caller.
+  loading,
+  /// That load gave `result`.
+  loaded,
+  /// The code of that load is at `offset` in kCopiesFile, and is `content` bytes long.
+  copied,
+  /// A lookup gave `result`. Its parent, if it has one, gave the handle in which it looked. The
+  /// text
+  /// is the name that was sought, or "".
+  looked_up,
 };
 
-/// What a watched call of the driver does.
+/// An Action says what a watched call of the driver does.
 enum class Action : std::uint8_t {
   none,
   initialise,
   find_call,
-  load_module,   ///< Fails at once where the code does not fit.
-  load_library,  ///< Succeeds even so, and leaves the error to a lookup.
+  load_module,   ///< This fails at once where the code does not fit.
+  load_library,  ///< This succeeds even so, and leaves the error to a lookup.
   add_to_link,
   get_module,
   get_kernel,
-  get_function,  ///< Of a kernel that an earlier lookup gave.
+  get_function,  ///< This takes a kernel that an earlier lookup gave.
   get_variable,
   count_kernels,
   list_kernels,
@@ -82,10 +101,10 @@ enum class Action : std::uint8_t {
 
 inline constexpr std::uint32_t kEventMagic = 0xC09B0BE5;
 
-/// Followed by texts, each of which ends in a NUL.
+/// In the file, an Event is followed by its texts, each of which ends in a NUL.
 struct Event {
   std::uint32_t magic = kEventMagic;
-  std::uint32_t size = 0;  ///< With the texts.
+  std::uint32_t size = 0;  ///< This counts the texts too.
   EventId id = 0;
   EventId parent = 0;
   EventKind kind = EventKind::launched;
@@ -94,10 +113,11 @@ struct Event {
   bool is_device_link = false;
   std::int32_t result = 0;
   std::int32_t driver_version = 0;
-  std::uint64_t offset = 0;     ///< Of the code in its file.
-  std::uint64_t content = 0;    ///< A hash that tells code apart where its head does not.
-  std::array<char, 80> head{};  ///< Its first bytes: a container's header and its first entry's.
-  /// The current context's GPU, or else every GPU: 90 for 9.0. Zeros follow.
+  std::uint64_t offset = 0;   ///< The code starts here in its file.
+  std::uint64_t content = 0;  ///< This hash tells code apart where its head does not.
+  /// The code's first bytes are enough for a container's header and that of its first entry.
+  std::array<char, 80> head{};
+  /// This holds the current context's GPU, or else every GPU, with 90 for 9.0. Zeros fill the rest.
   std::array<std::uint16_t, 16> gpus{};
 };
 static_assert(std::has_unique_object_representations_v<Event>, "its bytes are hashed");

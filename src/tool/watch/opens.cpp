@@ -1,11 +1,17 @@
 // Records the libraries that a program opens, and why one could not be. glibc takes RUNPATH and
 // $ORIGIN from dlopen's return address, so we jump to it and never see its result. Its error stays
 // until the thread's next call of the loader, and is read just before that would clear it.
+#include "tool/watch/opens.hpp"
+
 #include <dlfcn.h>
+#include <link.h>
 
 #include <atomic>
 #include <utility>
 
+#include "tool/watch/basics.hpp"
+#include "tool/watch/definitions.hpp"
+#include "tool/watch/event.hpp"
 #include "tool/watch/recorder.hpp"
 
 namespace cuprobe::watch {
@@ -50,13 +56,13 @@ void before_calling_loader() {
   if (unfinished_open != 0) dlerror();
 }
 
-extern "C" [[gnu::visibility("default")]] void* dlopen(const char* name, int flags) noexcept {
+CUPROBE_EXPORT void* dlopen(const char* name, int flags) noexcept {
   before_calling_loader();
   if (name != nullptr && (flags & RTLD_NOLOAD) == 0) begin_open(name, __builtin_return_address(0));
   return next_dlopen.load()(name, flags);  // Must be a tail call.
 }
 
-extern "C" [[gnu::visibility("default")]] char* dlerror() noexcept {
+CUPROBE_EXPORT char* dlerror() noexcept {
   find_loader_calls();
   char* error = next_dlerror.load()();
   if (unfinished_open != 0) finish_open(error);

@@ -6,11 +6,18 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include <array>
 #include <cerrno>
 #include <cstdarg>
+#include <cstddef>
 #include <cstdio>
 #include <cstdlib>
+#include <cstring>
 
+#include "tool/watch/basics.hpp"
+#include "tool/watch/definitions.hpp"
+#include "tool/watch/event.hpp"
+#include "tool/watch/opens.hpp"
 #include "tool/watch/recorder.hpp"
 
 namespace cuprobe::watch {
@@ -33,7 +40,7 @@ struct Next {
   FILE* (*popen)(const char*, const char*);
 } next_calls;
 
-/// Found at the start, because the loader must not be called between vfork and exec.
+/// The calls are found at the start, because the loader must not be called between vfork and exec.
 [[gnu::constructor]] void find_next_calls() {
   before_calling_loader();
 #define CUPROBE_FIND(call) \
@@ -57,9 +64,9 @@ const Next& next() {
   return next_calls;
 }
 
-/// Whether a program that gets this environment will preload us. Where it no longer could, as
-/// after the end of the run, we take ourselves out, or its loader would print an error.
-bool hand_on(Words environment) {
+/// Tells whether a program that gets this environment will preload us. Where it no longer could,
+/// as after the end of the run, this takes our entry out, or its loader would print an error.
+bool pass_preload_on(Words environment) {
   const KeepErrno keep_errno;
   bool preloads = false;
   for (; environment != nullptr && *environment != nullptr; ++environment) {
@@ -67,7 +74,7 @@ bool hand_on(Words environment) {
     char* ours = std::strstr(*environment, own_path());
     preloads = ours != nullptr && can_record();
     if (ours == nullptr || preloads) continue;
-    // It holds a path that was made up for this run, so it is no constant, and can be written.
+    // The entry holds a path that was made up for this run, so it is no constant, and is writable.
     const char* rest = ours + std::strlen(own_path());
     if (*rest == ':') ++rest;
     std::memmove(ours, rest, std::strlen(rest) + 1);
@@ -79,7 +86,7 @@ EventId record_launch(const char* name, Words environment, bool keeps_preload) {
   const KeepErrno keep_errno;
   Event event = event_of(EventKind::launched);
   event.keeps_preload = keeps_preload;
-  // Short, since this may run on the small stack of a child that was made by clone.
+  // The buffer is short, since this may run on the small stack of a child that was made by clone.
   std::array<char, 512> folder{};
   syscall(SYS_getcwd, folder.data(), folder.size());
   return record(event, {name, folder.data(), variable_in(environment, "LD_LIBRARY_PATH=")});
@@ -88,7 +95,7 @@ EventId record_launch(const char* name, Words environment, bool keeps_preload) {
 template <class Exec>
 int replace_process(const char* name, Words environment, Exec exec) {
   await_start(getpid(), &Meeting::executing,
-              record_launch(name, environment, hand_on(environment)));
+              record_launch(name, environment, pass_preload_on(environment)));
   const int result = exec();
   stop_awaiting(getpid(), &Meeting::executing);
   return result;
@@ -96,7 +103,7 @@ int replace_process(const char* name, Words environment, Exec exec) {
 
 int spawn(Spawn real, pid_t* pid, const char* name, const posix_spawn_file_actions_t* actions,
           const posix_spawnattr_t* attributes, Words words, Words environment) {
-  const bool keeps_preload = hand_on(environment);
+  const bool keeps_preload = pass_preload_on(environment);
   pid_t child = 0;
   const int error = real(&child, name, actions, attributes, words, environment);
   if (error != 0) return error;
@@ -105,9 +112,11 @@ int spawn(Spawn real, pid_t* pid, const char* name, const posix_spawn_file_actio
   return 0;
 }
 
-/// These do not tell their child's pid. The shell is watched unless the environment prevents it.
+/// system and popen do not tell their child's pid, so its start cannot be awaited. Their shell is
+/// taken to be watched unless the environment prevents it.
 void start_shell(const char* command) {
-  if (!hand_on(environ) && command != nullptr) add_one(record_launch(command, environ, false));
+  if (!pass_preload_on(environ) && command != nullptr)
+    add_one(record_launch(command, environ, false));
 }
 
 /// Gathers the words of an execl for `exec`, and leaves `rest` behind their closing null.
@@ -127,8 +136,6 @@ int with_words(const char* first, va_list& rest, Exec exec) {
 }
 
 }  // namespace
-
-#define CUPROBE_EXPORT extern "C" [[gnu::visibility("default")]]
 
 CUPROBE_EXPORT int execv(const char* path, Words words) noexcept {
   return replace_process(path, environ, [&] { return next().execv(path, words); });
@@ -155,7 +162,7 @@ CUPROBE_EXPORT int fexecve(int file, Words words, Words environment) noexcept {
 
 CUPROBE_EXPORT int execveat(int folder, const char* path, Words words, Words environment,
                             int flags) noexcept {
-  if (next().execveat == nullptr) {  // Before glibc 2.34.
+  if (next().execveat == nullptr) {  // glibc has it only from 2.34 on.
     errno = ENOSYS;
     return -1;
   }

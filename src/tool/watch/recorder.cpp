@@ -1,7 +1,10 @@
+// Writes the events of a run to the files beside this library. It reaches them by bare system
+// calls, because libc's calls may be replaced by another preloaded library, and can cancel a
+// thread.
 #include "tool/watch/recorder.hpp"
 
-#include <dlfcn.h>
 #include <fcntl.h>
+#include <link.h>
 #include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
@@ -9,15 +12,19 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
+#include <array>
 #include <atomic>
+#include <cstddef>
+#include <cstdint>
 #include <cstdio>
-#include <ctime>
+#include <cstring>
+#include <initializer_list>
+
+#include "tool/watch/basics.hpp"
+#include "tool/watch/event.hpp"
+#include "tool/watch/loaded_files.hpp"
 
 namespace cuprobe::watch {
-
-// Files are reached by bare system calls: libc's may be replaced by another preloaded library, and
-// are points at which a thread can be cancelled.
-
 namespace {
 
 constexpr std::size_t kMostTexts = 7;
@@ -30,7 +37,6 @@ Path events_path;
 Path copies_path;
 Counters unshared_counters;
 Counters* counters = &unshared_counters;
-std::atomic<const link_map*> own_map{nullptr};
 
 template <class T>
 T fetch(const T& shared) {
@@ -41,17 +47,8 @@ void store(T& shared, Value value) {
   __atomic_store_n(&shared, value, __ATOMIC_SEQ_CST);
 }
 
-const link_map* own_object() {
-  if (own_map == nullptr) {
-    Dl_info info;
-    void* map = nullptr;
-    dladdr1(&own_map, &info, &map, RTLD_DL_LINKMAP);
-    own_map = static_cast<const link_map*>(map);
-  }
-  return own_map;
-}
-
 Meeting& meeting_of(int pid) { return counters->meetings[pid % counters->meetings.size()]; }
+/// Packs a pid and its launch into one word, so that both are written at once.
 std::uint64_t mark_of(int pid, EventId launch) {
   return static_cast<std::uint64_t>(pid) << kIdBits | launch;
 }
@@ -71,7 +68,7 @@ bool may_grow_to(std::uint64_t size) {
   return getrlimit(RLIMIT_FSIZE, &limit) != 0 || size <= limit.rlim_cur;
 }
 
-/// The lock lasts as long as the mapping, so it tells the command that a process is still watched.
+/// The lock lasts as long as the mapping, so it tells cuprobe that a process is still watched.
 void map_counters() {
   Path path;
   name_beside_library(kCountersFile, path);
@@ -83,7 +80,7 @@ void map_counters() {
   syscall(SYS_close, file);
 }
 
-/// Also called by whatever needs it first, since other libraries' constructors run before ours.
+/// Whatever needs this first calls it too, since other libraries' constructors run before ours.
 [[gnu::constructor]] void start() {
   if (started.exchange(true)) return;
   const KeepErrno keep_errno;
@@ -99,10 +96,10 @@ void map_counters() {
   stop_awaiting(first_pid, &Meeting::spawned);
 }
 
-/// "NAME=value", or null.
-const char* entry_in(char* const* environment, const char* name_and_sign) {
+/// Returns the whole entry, as in "NAME=value", or null.
+const char* entry_in(char* const* environment, const char* name_and_equals) {
   for (; environment != nullptr && *environment != nullptr; ++environment) {
-    if (starts_with(*environment, name_and_sign)) return *environment;
+    if (starts_with(*environment, name_and_equals)) return *environment;
   }
   return nullptr;
 }
@@ -119,19 +116,6 @@ void append(const iovec* parts, std::size_t count, std::uint32_t size) {
 
 }  // namespace
 
-std::uint64_t hash_of(const void* bytes, std::size_t size, std::uint64_t hash) {
-  const auto mix = [&](std::size_t at, std::size_t count) {
-    std::uint64_t word = 0;
-    std::memcpy(&word, static_cast<const char*>(bytes) + at, count);
-    hash = (hash ^ word) * 0x9E3779B97F4A7C15;
-    hash ^= hash >> 32;
-  };
-  std::size_t at = 0;
-  for (; at + sizeof hash <= size; at += sizeof hash) mix(at, sizeof hash);
-  mix(at, size - at);
-  return hash;
-}
-
 EventId record(Event event, std::initializer_list<const char*> texts) {
   start();
   std::uint64_t hash = hash_of(&event, sizeof event);
@@ -144,8 +128,9 @@ EventId record(Event event, std::initializer_list<const char*> texts) {
     hash = hash_of(text, parts[count].iov_len, hash);
     event.size += parts[count++].iov_len;
   }
+  // The tallies are a hash table, and the event's id is its place there.
   for (event.id = static_cast<EventId>(hash);; ++event.id) {
-    if (event.id == 0) continue;
+    if (event.id == 0) continue;  // That id means no event.
     std::uint64_t& place = counters->tallies[event.id].hash;
     if (fetch(place) == 0 && fetch(counters->events) >= kMostEvents) break;
     if (fetch(place) == 0 && __sync_bool_compare_and_swap(&place, 0, hash)) {
@@ -176,9 +161,9 @@ void subtract_one(EventId id) { __sync_fetch_and_sub(&counters->tallies[id].coun
 
 std::uint32_t count_of(EventId id) { return fetch(counters->tallies[id].count); }
 
-const char* variable_in(char* const* environment, const char* name_and_sign) {
-  const char* entry = entry_in(environment, name_and_sign);
-  return entry != nullptr ? entry + std::strlen(name_and_sign) : nullptr;
+const char* variable_in(char* const* environment, const char* name_and_equals) {
+  const char* entry = entry_in(environment, name_and_equals);
+  return entry != nullptr ? entry + std::strlen(name_and_equals) : nullptr;
 }
 
 EventId this_process() {
@@ -190,7 +175,7 @@ EventId this_process() {
 }
 
 EventId record_variables() {
-  const auto entry = [](const char* name_and_sign) { return entry_in(environ, name_and_sign); };
+  const auto entry = [](const char* name_and_equals) { return entry_in(environ, name_and_equals); };
   return record(event_of(EventKind::variables, this_process()),
                 {entry("CUDA_VISIBLE_DEVICES="), entry("CUDA_DEVICE_ORDER="),
                  entry("SLURM_JOB_ID="), entry("CUDA_FORCE_PTX_JIT="), entry("CUDA_FORCE_JIT="),
@@ -243,109 +228,17 @@ const char* own_path() {
   return library_path;
 }
 
-std::uint64_t now_ns() {
-  timespec now{};
-  clock_gettime(CLOCK_MONOTONIC, &now);
-  return static_cast<std::uint64_t>(now.tv_sec) * 1'000'000'000 + now.tv_nsec;
-}
-
-namespace {
-
-/// The version that dlsym has had since the processor's first glibc, and that each later one keeps.
-#if defined(__aarch64__)
-constexpr const char* kFirstGlibc = "GLIBC_2.17";
-#else
-constexpr const char* kFirstGlibc = "GLIBC_2.2.5";
-#endif
-
-std::atomic<Dlsym> plain_dlsym{nullptr};
-
-/// Until `visit` returns true. The list of objects does not change meanwhile.
-template <class Visit>
-void visit_objects(Visit visit) {
-  const auto call = [](dl_phdr_info* object, std::size_t, void* data) {
-    return static_cast<int>((*static_cast<Visit*>(data))(*object));
-  };
-  dl_iterate_phdr(call, &visit);
-}
-
-}  // namespace
-
-Place place_of(const void* address) {
-  Place place;
-  visit_objects([&](const dl_phdr_info& object) {
-    for (int i = 0; i < object.dlpi_phnum; ++i) {
-      const auto& segment = object.dlpi_phdr[i];
-      const auto within =
-          reinterpret_cast<std::uintptr_t>(address) - (object.dlpi_addr + segment.p_vaddr);
-      if (segment.p_type != PT_LOAD || within >= segment.p_filesz) continue;
-      place = {object.dlpi_name, segment.p_offset + within};
-      return true;
-    }
-    return false;
-  });
-  return place;
-}
-
-const char* full_path(const char* file, Path& buffer) {
-  if (file == nullptr || file[0] == '/') return file;
-  buffer.fill('\0');
-  if (file[0] == '\0') {
-    return readlink("/proc/self/exe", buffer.data(), buffer.size() - 1) > 0 ? buffer.data() : file;
-  }
-  // The program may have changed its folder since; the loader remembers the one that it used.
-  const link_map* map = own_object();
-  visit_objects([&](const dl_phdr_info&) {
-    while (map != nullptr && map->l_name != file) map = map->l_next;
-    return true;
-  });
-  if (map == nullptr || dlinfo(const_cast<link_map*>(map), RTLD_DI_ORIGIN, buffer.data()) != 0) {
-    return file;
-  }
-  const std::size_t folder = std::strlen(buffer.data());
-  const std::size_t name = std::strlen(base_name(file));
-  if (folder + name + 2 > buffer.size()) return file;
-  buffer[folder] = '/';
-  std::memcpy(&buffer[folder + 1], base_name(file), name + 1);
-  return buffer.data();
-}
-
-bool has_loaded(const char* prefix) {
-  bool found = false;
-  visit_objects([&](const dl_phdr_info& object) {
-    return found = starts_with(base_name(object.dlpi_name), prefix);
-  });
-  return found;
-}
-
 void record_new_libraries() {
   static std::atomic<std::uint64_t> seen_loads{0};
   if (is_fork()) return;
   visit_objects([](const dl_phdr_info& object) {
-    // The program comes first.
-    if (object.dlpi_name[0] == '\0')
+    // The program comes first in the list. The visit ends there if nothing new has been loaded.
+    if (object.dlpi_name[0] == '\0') {
       return seen_loads.exchange(object.dlpi_adds) == object.dlpi_adds;
+    }
     record(event_of(EventKind::holds, this_process()), {object.dlpi_name});
     return false;
   });
 }
-
-std::uint64_t unload_count() {
-  std::uint64_t count = 0;
-  visit_objects([&](const dl_phdr_info& object) {
-    count = object.dlpi_subs;
-    return true;
-  });
-  return count;
-}
-
-Dlsym libc_dlsym() {
-  if (plain_dlsym == nullptr) {
-    plain_dlsym = reinterpret_cast<Dlsym>(dlvsym(RTLD_NEXT, "dlsym", kFirstGlibc));
-  }
-  return plain_dlsym;
-}
-
-void* next_definition(const char* symbol) { return libc_dlsym()(RTLD_NEXT, symbol); }
 
 }  // namespace cuprobe::watch
