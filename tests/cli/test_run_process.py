@@ -22,6 +22,7 @@ from watching import (
     driver,
     holding,
     needs_cc,
+    same_as_alone,
     steps,
     using,
     watch,
@@ -42,13 +43,6 @@ print(os.getpid(), flush=True)
 while (got := signal.sigwait(heard)) != signal.SIGUSR2:
     print(got.name, flush=True)
 """
-
-
-def same_as_alone(*command, **settings):
-    alone = run(*command, **settings)
-    report = watch(*command, exit=alone.returncode, **settings)
-    assert (report["done"].stdout, report["done"].stderr) == (alone.stdout, alone.stderr)
-    return report
 
 
 def wait_until(condition):

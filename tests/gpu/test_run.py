@@ -2,7 +2,9 @@
 
 import contextlib
 import importlib.util
+import json
 import os
+import shutil
 import statistics
 import subprocess
 import sys
@@ -33,6 +35,17 @@ torch.ops.load_library(sys.argv[1])
 x = torch.ones(4, device="cuda")
 torch.ops.extension.twice(x)
 print(x.sum().item())
+"""
+ONE_KERNEL = """#include <cstdio>
+__device__ int value;
+extern "C" __global__ void answer() { value = 42; }
+int main() {
+  int copy = 0;
+  answer<<<1, 1>>>();
+  const int error = cudaMemcpyFromSymbol(&copy, value, sizeof copy);
+  std::printf("error %d, value %d\\n", error, copy);
+  return error;
+}
 """
 
 
@@ -145,6 +158,33 @@ def test_a_pytorch_extension_that_is_stale_or_compiled_by_jit(tmp_path):
     assert (kernel["name"], kernel["cuda_error"]) == ("double_kernel(float*)", 209)
     assert compiled["done"].stdout == "8.0\n" and counts(compiled)["compute_80.so"] == (0, 1, 0, 0)
     assert compiled["modules"][0]["jit_ms"] > 1
+
+
+@pytest.fixture(scope="module")
+def one_kernel(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("tools")
+    return nvcc(folder / "app", write(folder / "app.cu", ONE_KERNEL), f"-arch=sm_{SM}")
+
+
+@needs_nvcc
+@pytest.mark.parametrize("outer", ["cuprobe", "tool"])
+@pytest.mark.parametrize(
+    "tool, its_result",
+    [
+        ("ncu --clock-control none --metrics sm__cycles_elapsed.max", 'Profiling "answer"'),
+        ("compute-sanitizer", "ERROR SUMMARY: 0 errors"),
+    ],
+    ids=["ncu", "compute-sanitizer"],
+)
+def test_beside_a_tool_of_nvidia(tool, its_result, outer, one_kernel, tmp_path):
+    tool = tool.split()
+    if not shutil.which(tool[0]) or its_result not in run(*tool, one_kernel).stdout:
+        pytest.skip(f"{tool[0]} is not installed, or may not use this GPU")
+    watching = [CLI, "run", "--json", "--output", tmp_path / "report", "--"]
+    printed = must(*(watching + tool if outer == "cuprobe" else tool + watching), one_kernel)
+    assert "error 0, value 42" in printed and its_result in printed
+    report = json.loads((tmp_path / "report").read_text())
+    assert counts(report)["app"] == (1, 0, 0, 0) and report["findings"] == []
 
 
 @pytest.fixture(scope="module")

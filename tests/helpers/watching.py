@@ -7,7 +7,7 @@ import tempfile
 from pathlib import Path
 
 import pytest
-from harness import FIXTURES, SOURCE, cuprobe, must, table, validator
+from harness import FIXTURES, SOURCE, cuprobe, must, run, table, validator
 
 WATCHED = SOURCE / "tests/watched"
 IMAGES = FIXTURES / "selection/images"
@@ -75,6 +75,13 @@ def watch(*command, options=(), exit=0, **settings):
         report = json.load(file)
     validator("run").validate(report)
     return {**report, "done": done}
+
+
+def same_as_alone(*command, **settings):
+    alone = run(*command, **settings)
+    report = watch(*command, exit=alone.returncode, **settings)
+    assert (report["done"].stdout, report["done"].stderr) == (alone.stdout, alone.stderr)
+    return report
 
 
 def counts(report):

@@ -1,4 +1,5 @@
 // The library that `run` preloads.
+#include "tool/watch/addresses.cpp"
 #include "tool/watch/definitions.cpp"
 #include "tool/watch/device_code.cpp"
 #include "tool/watch/driver_calls.cpp"

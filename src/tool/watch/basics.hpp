@@ -27,9 +27,20 @@ class KeepErrno {
 
 using Path = std::array<char, PATH_MAX>;
 
-inline bool starts_with(const char* text, const char* prefix) {
-  return std::strncmp(text, prefix, std::strlen(prefix)) == 0;
+enum class Match { whole, prefix };
+
+/// This compares by hand, because sanitizers call dlsym before their own strcmp works.
+inline bool matches(const char* text, const char* wanted, Match match) {
+  for (; *wanted != '\0'; ++text, ++wanted) {
+    if (*text != *wanted) return false;
+  }
+  return match == Match::prefix || *text == '\0';
 }
+
+inline bool starts_with(const char* text, const char* prefix) {
+  return matches(text, prefix, Match::prefix);
+}
+
 inline const char* base_name(const char* path) {
   const char* slash = std::strrchr(path, '/');
   return slash != nullptr ? slash + 1 : path;

@@ -162,6 +162,8 @@ int initialise(const Use& use) {
   Event event = event_of(EventKind::initialised, variables_at_init);
   event.result = use.forward();
   is_initialised = event.result == 0;
+  // A library that stands before the driver may have opened it only now.
+  if (driver_file() == nullptr) remember_driver(reinterpret_cast<const void*>(use.real));
   Path path;
   add_one(record(event, {full_path(driver_file(), path)}));
   return event.result;

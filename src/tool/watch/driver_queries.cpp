@@ -1,11 +1,10 @@
 // Asks the program's own driver about itself and its GPUs.
 #include "tool/watch/driver_queries.hpp"
 
-#include <dlfcn.h>
-
 #include <algorithm>
 #include <atomic>
 
+#include "tool/watch/basics.hpp"
 #include "tool/watch/definitions.hpp"
 #include "tool/watch/event.hpp"
 #include "tool/watch/loaded_files.hpp"
@@ -26,9 +25,11 @@ struct Queries {
   std::atomic<int (*)(int*, int, int)> attribute{};
 } queries;
 
+constexpr const char* kDriverName = "libcuda.so.1";
+
 template <class Function>
-void find(void* handle, const char* symbol, std::atomic<Function>& function) {
-  if (void* found = libc_dlsym()(handle, symbol)) function = reinterpret_cast<Function>(found);
+void find(const char* file, const char* symbol, std::atomic<Function>& function) {
+  if (void* found = find_through(file, symbol)) function = reinterpret_cast<Function>(found);
 }
 
 template <class Function, class... Values>
@@ -38,13 +39,16 @@ bool ask(const std::atomic<Function>& function, Values... values) {
 
 }  // namespace
 
-void remember_driver(void* handle) {
-  find(handle, "cuDriverGetVersion", queries.driver_version);
-  find(handle, "cuCtxGetCurrent", queries.current_context);
-  find(handle, "cuCtxGetDevice", queries.context_device);
-  find(handle, "cuDeviceGetCount", queries.device_count);
-  find(handle, "cuDeviceGetAttribute", queries.attribute);
-  dlerror();  // The program would take a lookup of ours that failed for its own.
+void remember_driver(const void* call) {
+  // The call may be another library's, which stands before the driver and need not see our queries.
+  const char* file = place_of(call).file;
+  const bool is_driver = file != nullptr && starts_with(base_name(file), "libcuda.so");
+  if (!is_driver && find_through(kDriverName, "cuInit") != nullptr) file = kDriverName;
+  find(file, "cuDriverGetVersion", queries.driver_version);
+  find(file, "cuCtxGetCurrent", queries.current_context);
+  find(file, "cuCtxGetDevice", queries.context_device);
+  find(file, "cuDeviceGetCount", queries.device_count);
+  find(file, "cuDeviceGetAttribute", queries.attribute);
 }
 
 const char* driver_file() {
@@ -73,11 +77,10 @@ void describe_platform(Event& event) {
 
 bool is_driver_initialised() {
   if (!has_loaded("libcuda.so")) return false;
-  void* driver = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD);
-  if (driver != nullptr) find(driver, "cuDeviceGetCount", queries.device_count);
-  if (driver == nullptr || queries.device_count == nullptr) return false;
+  void* count_devices = find_through(kDriverName, "cuDeviceGetCount");
+  if (count_devices == nullptr) return false;
   int count = 0;
-  const int result = queries.device_count.load()(&count);
+  const int result = reinterpret_cast<int (*)(int*)>(count_devices)(&count);
   return result != kNotInitialised && result != kStubLibrary;
 }
 

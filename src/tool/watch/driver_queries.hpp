@@ -5,8 +5,9 @@
 
 namespace cuprobe::watch {
 
-/// Takes the calls that describe a GPU from this handle, if it has them.
-void remember_driver(void* handle);
+/// Finds the queries in the driver to which the address of this call leads. It takes no handle,
+/// because the program's may have been made up by another library's dlopen.
+void remember_driver(const void* call);
 
 /// Returns the driver's file in the loader's words, or null where no driver is remembered.
 const char* driver_file();

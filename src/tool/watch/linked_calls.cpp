@@ -22,13 +22,13 @@ void* find_linked(const char* symbol, const void* caller) {
   const KeepErrno keep_errno;
   before_calling_loader();
   // The library of an outer `cuprobe run` comes first.
-  void* found = dlvsym(RTLD_NEXT, symbol, "CUPROBE_WATCH");
-  if (found == nullptr) found = next_definition(symbol);
+  void* found = libc_dlvsym.get()(RTLD_NEXT, symbol, "CUPROBE_WATCH");
+  if (found == nullptr) found = libc_dlsym.get()(RTLD_NEXT, symbol);
   if (found == nullptr) found = find_through(place_of(caller).file, symbol);
   // After a tail call, `caller` lies in some other file.
-  void* in_driver = find_through("libcuda.so.1", symbol);
-  remember_driver(RTLD_DEFAULT);
-  return found != nullptr ? found : in_driver;
+  if (found == nullptr) found = find_through("libcuda.so.1", symbol);
+  if (found != nullptr) remember_driver(found);
+  return found;
 }
 
 /// Keeps the function that was found for a linked call, until some library is unloaded.

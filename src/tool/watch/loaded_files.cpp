@@ -11,16 +11,16 @@
 #include <cstring>
 
 #include "tool/watch/basics.hpp"
+#include "tool/watch/definitions.hpp"
 
 namespace cuprobe::watch {
 
 const link_map* own_object() {
   static std::atomic<const link_map*> own_map{nullptr};
   if (own_map == nullptr) {
-    Dl_info info;
-    void* map = nullptr;
-    dladdr1(&own_map, &info, &map, RTLD_DL_LINKMAP);
-    own_map = static_cast<const link_map*>(map);
+    const link_map* file = _r_debug.r_map;
+    while (file->l_ld != _DYNAMIC) file = file->l_next;
+    own_map = file;
   }
   return own_map;
 }
@@ -53,7 +53,8 @@ const char* full_path(const char* file, Path& buffer) {
     while (map != nullptr && map->l_name != file) map = map->l_next;
     return true;
   });
-  if (map == nullptr || dlinfo(const_cast<link_map*>(map), RTLD_DI_ORIGIN, buffer.data()) != 0) {
+  if (map == nullptr ||
+      libc_dlinfo.get()(const_cast<link_map*>(map), RTLD_DI_ORIGIN, buffer.data()) != 0) {
     return file;
   }
   const std::size_t folder = std::strlen(buffer.data());

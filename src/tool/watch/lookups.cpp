@@ -1,7 +1,6 @@
 // Stands in for dlsym, through which the CUDA runtime finds the driver's calls.
 #include <dlfcn.h>
 
-#include <atomic>
 #include <cstring>
 
 #include "tool/watch/basics.hpp"
@@ -15,15 +14,14 @@
 namespace cuprobe::watch {
 namespace {
 
-std::atomic<Dlsym> following_dlsym{nullptr};
+Definition<void*(void*, const char*)> next_dlsym{next_definition, "dlsym"};
 
-/// That of another preloaded library, or libc's.
-Dlsym next_dlsym() {
-  if (following_dlsym == nullptr)
-    following_dlsym = reinterpret_cast<Dlsym>(next_definition("dlsym"));
-  return following_dlsym;
+/// Another library's dlopen may look up libc's on its way there. The open has not ended by then.
+bool is_within_dlopen(void* handle, const char* symbol) {
+  return handle == RTLD_NEXT && matches(symbol, "dlopen", Match::whole);
 }
 
+/// Returns what the program gets for a watched call. Null leaves the answer to the next dlsym.
 [[gnu::noinline]] void* find_watched(void* handle, const char* symbol, const void* caller) {
   const Call* call = find_call(symbol);
   if (call == nullptr) return nullptr;
@@ -31,21 +29,24 @@ Dlsym next_dlsym() {
     if (std::strstr(symbol, "Load") != nullptr) record_request("RTLD_NEXT", caller);
     return nullptr;
   }
-  void* real = next_dlsym()(handle, symbol);
+  // A library that has a dlsym of its own may know its own calls by their return address.
+  if (place_of(caller).file == place_of(reinterpret_cast<const void*>(next_dlsym.get())).file)
+    return nullptr;
+  void* real = next_dlsym.get()(handle, symbol);
   // A plug-in also sees the libraries that it needs, and we do not.
   if (real == nullptr && handle == RTLD_DEFAULT) real = find_through(place_of(caller).file, symbol);
   if (real == nullptr && handle == RTLD_DEFAULT) return nullptr;  // There may be no driver at all.
-  remember_driver(handle);
+  if (real != nullptr) remember_driver(real);
   return offer(*call, real, caller);
 }
 
 }  // namespace
 
 CUPROBE_EXPORT void* dlsym(void* handle, const char* name) noexcept {
-  before_calling_loader();
+  if (!is_within_dlopen(handle, name)) before_calling_loader();
   if (void* watched = find_watched(handle, name, __builtin_return_address(0))) return watched;
-  // Must be a tail call: what RTLD_NEXT and RTLD_DEFAULT mean depends on the return address.
-  return next_dlsym()(handle, name);
+  // This must be a tail call: what RTLD_NEXT and RTLD_DEFAULT mean depends on the return address.
+  return next_dlsym.get()(handle, name);
 }
 
 }  // namespace cuprobe::watch

@@ -6,7 +6,6 @@
 #include <dlfcn.h>
 #include <link.h>
 
-#include <atomic>
 #include <utility>
 
 #include "tool/watch/basics.hpp"
@@ -17,8 +16,8 @@
 namespace cuprobe::watch {
 namespace {
 
-std::atomic<void* (*)(const char*, int)> next_dlopen{nullptr};
-std::atomic<char* (*)()> next_dlerror{nullptr};
+Definition<void*(const char*, int)> next_dlopen{next_definition, "dlopen"};
+Definition<char*()> next_dlerror{next_definition, "dlerror"};
 [[gnu::tls_model("initial-exec")]] thread_local EventId unfinished_open = 0;
 
 [[gnu::noinline]] void finish_open(const char* error) {
@@ -33,18 +32,12 @@ std::atomic<char* (*)()> next_dlerror{nullptr};
   const KeepErrno keep_errno;
   Dl_info info;
   void* map = nullptr;
-  const bool has_file = dladdr1(caller, &info, &map, RTLD_DL_LINKMAP) != 0 && map != nullptr;
+  const bool has_file =
+      libc_dladdr1.get()(caller, &info, &map, RTLD_DL_LINKMAP) != 0 && map != nullptr;
   unfinished_open = record(event_of(EventKind::opening, this_process()),
                            {name, has_file ? static_cast<const link_map*>(map)->l_name : ""});
   add_one(unfinished_open);
   record_new_libraries();
-}
-
-/// Looking them up clears the loader's error, so it is done before there can be one.
-[[gnu::constructor]] void find_loader_calls() {
-  if (next_dlerror != nullptr) return;
-  next_dlopen = reinterpret_cast<void* (*)(const char*, int)>(next_definition("dlopen"));
-  next_dlerror = reinterpret_cast<char* (*)()>(next_definition("dlerror"));
 }
 
 [[gnu::destructor]] void finish_last_open() { before_calling_loader(); }
@@ -52,19 +45,17 @@ std::atomic<char* (*)()> next_dlerror{nullptr};
 }  // namespace
 
 void before_calling_loader() {
-  find_loader_calls();
-  if (unfinished_open != 0) dlerror();
+  if (unfinished_open != 0) finish_open(libc_dlerror.get()());
 }
 
 CUPROBE_EXPORT void* dlopen(const char* name, int flags) noexcept {
   before_calling_loader();
   if (name != nullptr && (flags & RTLD_NOLOAD) == 0) begin_open(name, __builtin_return_address(0));
-  return next_dlopen.load()(name, flags);  // Must be a tail call.
+  return next_dlopen.get()(name, flags);  // This must be a tail call.
 }
 
 CUPROBE_EXPORT char* dlerror() noexcept {
-  find_loader_calls();
-  char* error = next_dlerror.load()();
+  char* error = next_dlerror.get()();
   if (unfinished_open != 0) finish_open(error);
   return error;
 }

@@ -1,7 +1,6 @@
 // Records each program that is started, so that one which never takes this library is noticed.
 // libc's ways to start one do not call each other through the loader, so each needs a stand-in.
 #include <alloca.h>
-#include <dlfcn.h>
 #include <spawn.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -17,7 +16,6 @@
 #include "tool/watch/basics.hpp"
 #include "tool/watch/definitions.hpp"
 #include "tool/watch/event.hpp"
-#include "tool/watch/opens.hpp"
 #include "tool/watch/recorder.hpp"
 
 namespace cuprobe::watch {
@@ -40,9 +38,8 @@ struct Next {
   FILE* (*popen)(const char*, const char*);
 } next_calls;
 
-/// The calls are found at the start, because the loader must not be called between vfork and exec.
+/// The calls are found at the start, while no other thread can change the loader's list.
 [[gnu::constructor]] void find_next_calls() {
-  before_calling_loader();
 #define CUPROBE_FIND(call) \
   next_calls.call = reinterpret_cast<decltype(next_calls.call)>(next_definition(#call))
   CUPROBE_FIND(execv);
@@ -56,7 +53,6 @@ struct Next {
   CUPROBE_FIND(system);
   CUPROBE_FIND(popen);
 #undef CUPROBE_FIND
-  if (next_calls.execveat == nullptr) dlerror();  // Or the program would find our error there.
 }
 
 const Next& next() {

@@ -54,9 +54,18 @@ constexpr std::array<DriverFunction, kSlots> make_stand_ins(std::index_sequence<
 }
 constexpr auto kStandIns = make_stand_ins(std::make_index_sequence<kSlots>());
 
+/// "cuLinkAddData" and "cuLinkAddData_v2" name one function. They get one stand-in, since a library
+/// may compare their addresses.
+bool serves(const Slot& slot, const Call& call, const void* real) {
+  if (slot.real != real) return false;
+  const Call& other = *slot.call;
+  return other.action == call.action && other.subject_at == call.subject_at &&
+         other.text_at == call.text_at;
+}
+
 void* stand_in_for(const Call& call, void* real) {
   std::size_t index = 0;
-  while (index < kSlots && (slots[index].real != real || slots[index].call != &call)) ++index;
+  while (index < kSlots && !serves(slots[index], call, real)) ++index;
   if (index == kSlots) index = slots_taken++;
   if (index >= kSlots) {
     count_lost_event();
@@ -70,10 +79,9 @@ void* stand_in_for(const Call& call, void* real) {
 }  // namespace
 
 const Call* find_call(const char* symbol) {
-  // Sanitizers call dlsym before their strcmp works, so most names must be turned away by hand.
-  if (symbol[0] != 'c' || symbol[1] != 'u' || symbol[2] < 'A' || symbol[2] > 'Z') return nullptr;
+  if (!starts_with(symbol, "cu")) return nullptr;
   for (const Call& call : kCalls) {
-    if (std::strcmp(call.symbol, symbol) == 0) return &call;
+    if (matches(symbol, call.symbol, Match::whole)) return &call;
   }
   return nullptr;
 }
@@ -83,6 +91,13 @@ void* offer(const Call& call, void* real, const void* caller) {
     if (std::strcmp(symbol, call.symbol) == 0) record_request(symbol, caller);
   }
   return real == nullptr || call.action == Action::none ? real : stand_in_for(call, real);
+}
+
+const void* unwrapped(const void* address) {
+  for (std::size_t i = 0; i < kSlots; ++i) {
+    if (address == reinterpret_cast<const void*>(kStandIns[i])) return unwrapped(slots[i].real);
+  }
+  return address;
 }
 
 int dispatch(const Use& use) {

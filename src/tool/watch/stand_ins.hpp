@@ -13,6 +13,9 @@ const Call* find_call(const char* symbol);
 /// Returns the address that the program gets in place of `real`.
 void* offer(const Call& call, void* real, const void* caller);
 
+/// Undoes offer(). Any other address is returned as it is.
+const void* unwrapped(const void* address);
+
 /// Makes the call and records it. Where it is cuGetProcAddress, this wraps the answer.
 int dispatch(const Use& use);
 
