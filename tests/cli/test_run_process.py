@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import platform
 import pty
 import shutil
 import signal
@@ -439,6 +440,26 @@ def test_a_cleared_environment(call):
     cleared = same_as_alone(starter, "clear")
     assert [kind for kind, _ in blind_spots(cleared)] == ["cleared_environment"]
     assert cleared["done"].stdout == "word\n"
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="posix_spawn has one version here")
+@pytest.mark.parametrize("call", ["posix_spawn", "posix_spawnp"])
+@pytest.mark.parametrize("version, printed", [("2.2.5", "ran\n0\n"), ("2.15", "8\n")])
+def test_a_program_gets_its_own_version_of_posix_spawn(call, version, printed, tmp_path):
+    """Only the old one gives a file without "#!" to the shell. The new one gives ENOEXEC."""
+    source = f"""#include <spawn.h>
+        #include <stdio.h>
+        #include <sys/wait.h>
+        __asm__(".symver {call}, {call}@GLIBC_{version}");
+        int main(int count, char** words, char** environment) {{
+          const int error = {call}(NULL, words[1], NULL, NULL, words + 1, environment);
+          wait(NULL);
+          printf("%d\\n", error);
+        }}"""
+    script = write(tmp_path / "script", "echo ran")
+    script.chmod(0o700)
+    report = same_as_alone(build("spawner", source), script)
+    assert report["done"].stdout == printed and report["watched"]
 
 
 def test_the_tools_that_python_starts_are_no_blind_spot():

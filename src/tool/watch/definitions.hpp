@@ -45,7 +45,6 @@ inline Definition<void*(void*, const char*)> libc_dlsym{libc_definition, "dlsym"
 inline Definition<void*(void*, const char*, const char*)> libc_dlvsym{libc_definition, "dlvsym"};
 inline Definition<int(const void*, Dl_info*)> libc_dladdr{libc_definition, "dladdr"};
 inline Definition<int(const void*, Dl_info*, void**, int)> libc_dladdr1{libc_definition, "dladdr1"};
-inline Definition<int(void*, int, void*)> libc_dlinfo{libc_definition, "dlinfo"};
 inline Definition<char*()> libc_dlerror{libc_definition, "dlerror"};
 
 /// Looks in a file that is loaded already, and in the libraries that it needs. The result is null

@@ -11,7 +11,6 @@
 #include <cstring>
 
 #include "tool/watch/basics.hpp"
-#include "tool/watch/definitions.hpp"
 
 namespace cuprobe::watch {
 
@@ -53,8 +52,8 @@ const char* full_path(const char* file, Path& buffer) {
     while (map != nullptr && map->l_name != file) map = map->l_next;
     return true;
   });
-  if (map == nullptr ||
-      libc_dlinfo.get()(const_cast<link_map*>(map), RTLD_DI_ORIGIN, buffer.data()) != 0) {
+  // dlinfo is our only link to libdl, in which libc_definition() looks before glibc 2.34.
+  if (map == nullptr || dlinfo(const_cast<link_map*>(map), RTLD_DI_ORIGIN, buffer.data()) != 0) {
     return file;
   }
   const std::size_t folder = std::strlen(buffer.data());

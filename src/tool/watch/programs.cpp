@@ -22,8 +22,8 @@ namespace cuprobe::watch {
 namespace {
 
 using Words = char* const*;
-using Spawn = int (*)(pid_t*, const char*, const posix_spawn_file_actions_t*,
-                      const posix_spawnattr_t*, Words, Words);
+using Spawn = int(pid_t*, const char*, const posix_spawn_file_actions_t*, const posix_spawnattr_t*,
+                  Words, Words);
 
 struct Next {
   int (*execv)(const char*, Words);
@@ -32,8 +32,6 @@ struct Next {
   int (*execvpe)(const char*, Words, Words);
   int (*fexecve)(int, Words, Words);
   int (*execveat)(int, const char*, Words, Words, int);
-  Spawn posix_spawn;
-  Spawn posix_spawnp;
   int (*system)(const char*);
   FILE* (*popen)(const char*, const char*);
 } next_calls;
@@ -48,8 +46,6 @@ struct Next {
   CUPROBE_FIND(execvpe);
   CUPROBE_FIND(fexecve);
   CUPROBE_FIND(execveat);
-  CUPROBE_FIND(posix_spawn);
-  CUPROBE_FIND(posix_spawnp);
   CUPROBE_FIND(system);
   CUPROBE_FIND(popen);
 #undef CUPROBE_FIND
@@ -97,7 +93,7 @@ int replace_process(const char* name, Words environment, Exec exec) {
   return result;
 }
 
-int spawn(Spawn real, pid_t* pid, const char* name, const posix_spawn_file_actions_t* actions,
+int spawn(Spawn* real, pid_t* pid, const char* name, const posix_spawn_file_actions_t* actions,
           const posix_spawnattr_t* attributes, Words words, Words environment) {
   const bool keeps_preload = pass_preload_on(environment);
   pid_t child = 0;
@@ -185,19 +181,31 @@ CUPROBE_EXPORT int execle(const char* path, const char* first, ...) noexcept {
                     [&](Words words) { return execve(path, words, va_arg(rest, Words)); });
 }
 
-CUPROBE_EXPORT int posix_spawn(pid_t* pid, const char* path,
-                               const posix_spawn_file_actions_t* actions,
-                               const posix_spawnattr_t* attributes, Words words,
-                               Words environment) {
-  return spawn(next().posix_spawn, pid, path, actions, attributes, words, environment);
-}
+/// Defines `function`, which goes on to that version of `call`.
+#define CUPROBE_SPAWN(function, call, version)                                         \
+  CUPROBE_EXPORT int function(                                                         \
+      pid_t* pid, const char* name, const posix_spawn_file_actions_t* actions,         \
+      const posix_spawnattr_t* attributes, Words words, Words environment) {           \
+    auto* real = reinterpret_cast<Spawn*>(next_definition_of_version(#call, version)); \
+    return spawn(real, pid, name, actions, attributes, words, environment);            \
+  }
 
-CUPROBE_EXPORT int posix_spawnp(pid_t* pid, const char* name,
-                                const posix_spawn_file_actions_t* actions,
-                                const posix_spawnattr_t* attributes, Words words,
-                                Words environment) {
-  return spawn(next().posix_spawnp, pid, name, actions, attributes, words, environment);
-}
+#if defined(__x86_64__)
+// Of the calls that we stand in for, only these have versions that differ: the old one runs a file
+// without "#!" in the shell, and the new one fails. Each program must get the one that it links.
+CUPROBE_SPAWN(cuprobe_old_spawn, posix_spawn, "GLIBC_2.2.5")
+CUPROBE_SPAWN(cuprobe_old_spawnp, posix_spawnp, "GLIBC_2.2.5")
+CUPROBE_SPAWN(cuprobe_spawn, posix_spawn, "GLIBC_2.15")
+CUPROBE_SPAWN(cuprobe_spawnp, posix_spawnp, "GLIBC_2.15")
+asm(".symver cuprobe_old_spawn, posix_spawn@GLIBC_2.2.5");
+asm(".symver cuprobe_old_spawnp, posix_spawnp@GLIBC_2.2.5");
+asm(".symver cuprobe_spawn, posix_spawn@@GLIBC_2.15");
+asm(".symver cuprobe_spawnp, posix_spawnp@@GLIBC_2.15");
+#else
+CUPROBE_SPAWN(posix_spawn, posix_spawn, "GLIBC_2.17")
+CUPROBE_SPAWN(posix_spawnp, posix_spawnp, "GLIBC_2.17")
+#endif
+#undef CUPROBE_SPAWN
 
 CUPROBE_EXPORT int system(const char* command) {
   start_shell(command);
