@@ -13,7 +13,8 @@
 #include "tool/cli/check_view.hpp"
 #include "tool/cli/command_line.hpp"
 #include "tool/cli/output.hpp"
-#include "tool/console/console.hpp"
+#include "tool/console/files.hpp"
+#include "tool/console/signals.hpp"
 
 namespace cuprobe::cli {
 namespace {

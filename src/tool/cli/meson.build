@@ -1,6 +1,7 @@
 cli11 = dependency('CLI11', include_type: 'system')
+console = '../console' / (is_windows ? 'windows' : 'posix')
 cli_code = static_library('cuprobe_cli', '../unity/command.cpp', 'command_line.cpp',
-  is_windows ? '../console/windows.cpp' : '../console/posix.cpp',
+  console + '.cpp', console + '_files.cpp', console + '_signals.cpp',
   cpp_args: compile_args,
   dependencies: [cli11, system_deps],
   override_options: cold,

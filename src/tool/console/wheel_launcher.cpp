@@ -1,5 +1,5 @@
-// The wheel's `cuprobe` command. Its code is in the library that the Python module loads too,
-// because a second copy would double the wheel. This uses the C library alone, to stay small.
+// Starts the wheel's `cuprobe` command. Its code is in the library that the Python module loads
+// too, because a second copy would double the wheel. This uses the C library alone, to stay small.
 #include <dlfcn.h>
 #include <glob.h>
 #include <unistd.h>
@@ -10,15 +10,16 @@
 
 namespace {
 
-/// Where installers put the library, from the command's folder. No RUNPATH can say so, since the
-/// way holds the version of Python. The library's name holds ours, so any match will do.
+/// Installers put the library in these places, as seen from the command's folder. No RUNPATH can
+/// name them, since they hold Python's version. The library's name holds ours, so any match will
+/// do.
 constexpr const char* kSiteFolders[] = {
     "../lib*/*/*-packages",  // An environment, a prefix, or the user's own folder.
     "..",                    // pip install --target
     "../..",                 // An unpacked wheel, such as the one that uv's links lead to.
 };
 
-/// The command's folder as a pattern that matches only itself, or "" where it is not known.
+/// Writes the command's folder as a pattern that matches only itself, or "" where it is not known.
 void own_folder(char (&pattern)[2 * PATH_MAX]) {
   char path[PATH_MAX] = {};
   const bool known = ::readlink("/proc/self/exe", path, sizeof path - 1) > 0;

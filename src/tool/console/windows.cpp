@@ -1,10 +1,15 @@
+// Sets up the command's arguments and terminal, on Windows.
 #include "core/os/windows.hpp"
 
 #include <fcntl.h>
 #include <io.h>
 #include <shellapi.h>
 
+#include <cstdio>
 #include <cstdlib>
+#include <memory>
+#include <string>
+#include <vector>
 
 #include "tool/console/console.hpp"
 
@@ -28,7 +33,7 @@ class Utf8Console {
 
 }  // namespace
 
-// Those of `main` are in the ANSI code page, which cannot spell every name.
+// The arguments of `main` are in the ANSI code page, which cannot spell every name.
 std::vector<std::string> start_console(int /*argc*/, char** /*argv*/) {
   static const Utf8Console console;
   for (std::FILE* stream : {stdout, stderr}) ::_setmode(::_fileno(stream), _O_BINARY);
@@ -49,13 +54,5 @@ bool is_ansi_terminal(std::FILE* stream) {
   return ::GetConsoleMode(console, &mode) != 0 &&
          ::SetConsoleMode(console, mode | ENABLE_VIRTUAL_TERMINAL_PROCESSING) != 0;
 }
-
-std::FILE* open_report_file(const std::string& path) {
-  return ::_wfopen(to_wide(path).c_str(), L"wbN");
-}
-
-void survive_closed_pipes() {}  // Windows has no SIGPIPE.
-
-void survive_late_signals() {}
 
 }  // namespace cuprobe

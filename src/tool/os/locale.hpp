@@ -1,3 +1,4 @@
+// Switches one thread's locale to UTF-8.
 #pragma once
 
 #include "core/seam.hpp"

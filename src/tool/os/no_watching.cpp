@@ -1,4 +1,8 @@
-// For systems that have no way to preload a library.
+// Refuses to watch a program, on systems that have no way to preload a library.
+#include <memory>
+#include <string>
+#include <vector>
+
 #include "core/seam.hpp"
 #include "tool/os/watching.hpp"
 

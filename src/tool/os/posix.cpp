@@ -1,3 +1,4 @@
+// Switches one thread's locale to UTF-8, on Linux and macOS.
 #include <clocale>
 
 #include "core/seam.hpp"

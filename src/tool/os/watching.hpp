@@ -1,12 +1,18 @@
-// What `run` needs of the system. Only Linux has it; see no_watching.cpp for the others.
+// Declares what `run` needs of the system. Only Linux has it; see no_watching.cpp for the others.
 #pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
 
 #include "core/seam.hpp"
 
 namespace cuprobe {
 
-/// A folder that only this user can enter, and from which a library can be preloaded. It is removed
-/// with its files when this ends, even where this process is killed.
+/// Only this user can enter the folder, and a library can be preloaded from it. It is removed with
+/// its files when this object ends, and also when this process is killed.
 class PreloadFolder {
  public:
   struct File {
@@ -16,18 +22,19 @@ class PreloadFolder {
 
   virtual ~PreloadFolder() = default;
   virtual std::string path_of(const char* name) const = 0;
-  /// Whether any process holds a lock on that file.
+  /// Tells whether any process holds a lock on that file.
   virtual bool is_locked(const char* name) const = 0;
   virtual void remove(const char* name) const = 0;
 };
 
-/// In the first temporary folder that will do. Fails where none does.
+/// Makes it in the first temporary folder that allows preloading, and fails where none does.
 std::unique_ptr<PreloadFolder> make_preload_folder(const std::vector<PreloadFolder::File>& files);
 
+/// An Ending says how a command ended.
 struct Ending {
   int pid = 0;
-  int status =
-      0;  ///< As a shell gives it: 128 + N for a signal, 126 or 127 where it did not start.
+  /// This is as a shell gives it: 128 + N for a signal, and 126 or 127 where it did not start.
+  int status = 0;
   std::optional<int> signal;
   std::optional<std::string> start_error;
 };
@@ -38,7 +45,7 @@ struct Ending {
 Ending run_in_foreground(const std::vector<std::string>& command, const std::string& preload);
 
 bool is_running(int pid);
-/// Setuid, setgid or with file capabilities: the loader then ignores `LD_PRELOAD`.
+/// Tells whether it is setuid, setgid or has capabilities. The loader then ignores `LD_PRELOAD`.
 bool gains_privileges(const std::string& program);
 
 }  // namespace cuprobe

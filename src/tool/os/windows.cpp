@@ -1,3 +1,4 @@
+// Leaves the locale as it is, since Windows needs no switch to UTF-8.
 #include "tool/os/locale.hpp"
 
 namespace cuprobe {

@@ -1,0 +1,10 @@
+// Does nothing about signals, since Windows has none of these.
+#include "tool/console/signals.hpp"
+
+namespace cuprobe {
+
+void survive_closed_pipes() {}
+
+void survive_late_signals() {}
+
+}  // namespace cuprobe
