@@ -5,6 +5,7 @@ import json
 import os
 import platform
 import pty
+import resource
 import shutil
 import signal
 import stat
@@ -150,7 +151,50 @@ def test_a_signal_arrives_once(send):
 def test_a_signal_that_ends_the_program():
     with listening() as (job, _):
         job.send_signal(signal.SIGUSR1)
-        assert job.wait() == 128 + signal.SIGUSR1
+        assert job.wait() == -signal.SIGUSR1
+
+
+@pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGPIPE", "SIGKILL", "SIGABRT"])
+def test_cuprobe_reports_and_then_dies_as_the_program_did(name, tmp_path):
+    ending = signal.Signals[name]
+    report = same_as_alone(steps()[0], f"kill={ending:d}", cwd=tmp_path)
+    assert (report["signal"], report["exit_status"]) == (ending, 128 + ending)
+    assert report["done"].returncode == -ending
+
+
+def test_an_exit_status_of_130_is_no_signal():
+    assert same_as_alone("sh", "-c", "exit 130")["done"].returncode == 130
+
+
+def test_cuprobe_dumps_no_core_of_its_own(tmp_path):
+    def allow_cores():
+        most = resource.getrlimit(resource.RLIMIT_CORE)[1]
+        resource.setrlimit(resource.RLIMIT_CORE, (most, most))
+
+    def ending_of(*command):
+        process = subprocess.Popen(command, preexec_fn=allow_cores, cwd=tmp_path)
+        _, process.returncode = os.waitpid(process.pid, 0)
+        return os.WTERMSIG(process.returncode), os.WCOREDUMP(process.returncode)
+
+    aborting = [steps()[0], f"kill={signal.SIGABRT:d}"]
+    if ending_of(*aborting) != (signal.SIGABRT, True):
+        pytest.skip("no program dumps core here")
+    assert ending_of(CLI, "run", *aborting) == (signal.SIGABRT, False)
+
+
+@pytest.mark.skipif(not shutil.which("bash"), reason="bash is not on PATH")
+def test_ctrl_c_stops_a_loop_in_bash():
+    """The program signals its whole job, as the terminal does."""
+    loop = 'for turn in 1 2; do echo $turn; "$0" run -- sh -c "kill -INT 0"; done'
+
+    def become_job():
+        os.setpgrp()
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+    command = ["bash", "-c", loop, CLI]
+    done = subprocess.run(command, preexec_fn=become_job, capture_output=True, text=True)
+    assert (done.returncode, done.stdout) == (-signal.SIGINT, "1\n")
+    assert done.stderr.startswith("cuprobe: ")
 
 
 def test_a_flood_of_signals_does_not_keep_it_from_ending():

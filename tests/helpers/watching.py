@@ -67,11 +67,16 @@ def using(target, kernel="mark", error=0):
     return [f"from={holding(target)}", "library", f"answer={error}", f"kernel={kernel}"]
 
 
+def shell_status(done):
+    return done.returncode if done.returncode >= 0 else 128 - done.returncode
+
+
 def watch(*command, options=(), exit=0, **settings):
-    """The document, with the finished process under "done"."""
+    """The document, with the finished process under "done". `exit` is as a shell gives it."""
     with tempfile.NamedTemporaryFile() as file:
         output = ["--json", "--output", file.name]
-        done = cuprobe("run", *output, *options, "--", *command, exit=exit, **settings)
+        done = cuprobe("run", *output, *options, "--", *command, exit=None, **settings)
+        assert exit is None or shell_status(done) == exit, done.stdout + done.stderr
         report = json.load(file)
     validator("run").validate(report)
     return {**report, "done": done}
@@ -79,8 +84,10 @@ def watch(*command, options=(), exit=0, **settings):
 
 def same_as_alone(*command, **settings):
     alone = run(*command, **settings)
-    report = watch(*command, exit=alone.returncode, **settings)
-    assert (report["done"].stdout, report["done"].stderr) == (alone.stdout, alone.stderr)
+    report = watch(*command, exit=None, **settings)
+    done = report["done"]
+    assert (done.returncode, done.stdout) == (alone.returncode, alone.stdout), done.stderr
+    assert done.stderr == alone.stderr
     return report
 
 

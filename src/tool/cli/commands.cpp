@@ -256,6 +256,8 @@ Exit run_watched(const Request& request) {
   const bool is_lost = !is_written && run.output;
   if (is_lost) complain(*run.output + ": the report could not be written");
 
+  // bash stops a loop at Ctrl-C only if its child died of the signal.
+  if (report.signal) die_of_signal(*report.signal);
   if (report.exit_status != 0) return static_cast<Exit>(report.exit_status);
   if (is_lost) return Exit::bad_input;
   return run.require_native ? require_native(report) : Exit::done;

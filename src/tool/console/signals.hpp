@@ -10,4 +10,8 @@ void survive_closed_pipes();
 /// still sent to a command that has finished. A child gets them as before.
 void survive_late_signals();
 
+/// Ends this process by that signal, without a core dump. It returns only where the system ignores
+/// the signal, as for the first process of a container.
+void die_of_signal(int signal);
+
 }  // namespace cuprobe

@@ -7,4 +7,6 @@ void survive_closed_pipes() {}
 
 void survive_late_signals() {}
 
+void die_of_signal(int /*signal*/) {}
+
 }  // namespace cuprobe
