@@ -15,7 +15,7 @@ import time
 from pathlib import Path
 
 import pytest
-from harness import CLI, cuprobe, must, run, write
+from harness import CLI, cuprobe, must, run, validator, write
 from watching import (
     SHARED,
     blind_spots,
@@ -116,8 +116,9 @@ def test_the_commands_words_are_its_own(separator):
 
 def test_a_command_that_cannot_start(tmp_path):
     for command, status in [("no-such-command", 127), (write(tmp_path / "text"), 126)]:
-        report = watch(command, exit=status)
-        assert report["start_error"] and "could not be started" in report["done"].stderr
+        report = json.loads(cuprobe("run", "--json", command, exit=status).stderr)
+        validator("run").validate(report)
+        assert report["start_error"] and report["exit_status"] == status
 
 
 def test_a_wrong_call_runs_nothing(tmp_path):

@@ -13,7 +13,7 @@
 #include "tool/cli/check_view.hpp"
 #include "tool/cli/command_line.hpp"
 #include "tool/cli/output.hpp"
-#include "tool/console/files.hpp"
+#include "tool/cli/report_file.hpp"
 #include "tool/console/signals.hpp"
 
 namespace cuprobe::cli {
@@ -241,19 +241,21 @@ Exit run_check(const Request& request) {
 
 Exit run_watched(const Request& request) {
   const RunRequest& run = request.run;
-  if (run.command.empty())
+  if (run.command.empty()) {
     throw UsageError{"name a command to run, as in: cuprobe run -- python train.py"};
-  // Opened first, so that a wrong path does not cost a whole run.
-  std::FILE* out = run.output ? open_report_file(*run.output) : stderr;
-  if (out == nullptr) throw UsageError{*run.output + ": " + std::generic_category().message(errno)};
+  }
+  std::optional<ReportFile> file;
+  if (run.output) file.emplace(*run.output, run.command);
 
   survive_late_signals();
   const RunReport report = value_or_refuse(watch_run(run.command));
-  if (report.start_error && run.output) (void)std::fputs(to_string(report).c_str(), stderr);
   survive_closed_pipes();
-  const bool is_written =
-      std::fputs(text_of(report, request.json).c_str(), out) >= 0 && std::fflush(out) == 0;
-  const bool is_lost = !is_written && run.output;
+  const std::string text = text_of(report, request.json);
+  if (!file) (void)std::fputs(text.c_str(), stderr);
+  if (file && report.start_error) (void)std::fputs(to_string(report).c_str(), stderr);
+  // A command that never started has no report that is worth what a file holds.
+  const bool writes_file = file && (file->is_stream() || !report.start_error);
+  const bool is_lost = writes_file && !file->write(text);
   if (is_lost) complain(*run.output + ": the report could not be written");
 
   // bash stops a loop at Ctrl-C only if its child died of the signal.

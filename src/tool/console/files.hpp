@@ -1,4 +1,4 @@
-// Opens the file that the command writes a report to.
+// Declares the system calls with which the command writes a report to a file.
 #pragma once
 
 #include <cstdio>
@@ -6,8 +6,18 @@
 
 namespace cuprobe {
 
-/// Creates or empties a file that no child process inherits. One that a standard stream goes to is
-/// not emptied. Null, with `errno` set, where it fails.
-std::FILE* open_report_file(const std::string& path);
+/// Tells whether this process's stdout or stderr goes to that file.
+bool is_standard_stream(const std::string& path);
+
+/// Opens or creates a file without emptying it. No child process inherits it. Where that fails, the
+/// result is null and `errno` is set.
+std::FILE* open_for_appending(const std::string& path);
+
+/// Tells whether a file can be created in that folder, and leaves none. If not, `errno` is set.
+bool can_create_file_in(const std::string& folder);
+
+/// Waits until no other process holds the file's lock, and then empties the file. The lock lasts
+/// until the file is closed.
+bool lock_and_empty(std::FILE* file);
 
 }  // namespace cuprobe

@@ -1,4 +1,5 @@
-// Opens the file that the command writes a report to, on Windows.
+// Answers the calls for a report's file on Windows. `run` refuses to start there, so it never has a
+// report, and these must only let it get as far as saying so.
 #include <cstdio>
 #include <string>
 
@@ -7,8 +8,14 @@
 
 namespace cuprobe {
 
-std::FILE* open_report_file(const std::string& path) {
-  return ::_wfopen(to_wide(path).c_str(), L"wbN");
+bool is_standard_stream(const std::string& /*path*/) { return false; }
+
+std::FILE* open_for_appending(const std::string& path) {
+  return ::_wfopen(to_wide(path).c_str(), L"abN");
 }
+
+bool can_create_file_in(const std::string& /*folder*/) { return true; }
+
+bool lock_and_empty(std::FILE* /*file*/) { return false; }
 
 }  // namespace cuprobe

@@ -5,4 +5,5 @@
 #include "tool/cli/commands.cpp"
 #include "tool/cli/file_details.cpp"
 #include "tool/cli/output.cpp"
+#include "tool/cli/report_file.cpp"
 #include "tool/cli/scan.cpp"
