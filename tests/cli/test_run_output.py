@@ -1,10 +1,11 @@
-"""`run --output` destroys nothing."""
+"""`run --output` destroys nothing, and a report gives no argument away."""
 
 import fcntl
 import json
 import os
 import signal
 import subprocess
+import sys
 import time
 from pathlib import Path
 
@@ -163,3 +164,27 @@ def test_a_rank_waits_while_another_writes(kept):
             time.sleep(0.01)
         assert held.read() == "precious"
     assert job.wait() == 0 and kept.read_text().startswith(REPORT)
+
+
+def shell_unwatched(line):
+    return [sys.executable, "-c", f"import os; os.unsetenv('LD_PRELOAD'); os.system({line!r})"]
+
+
+@pytest.mark.parametrize(
+    "command, unwatched",
+    [
+        (["true", "--token=SECRET"], []),
+        (["no-such-command", "SECRET"], []),
+        (["env", "-i", "/bin/true", "SECRET"], ["true"]),
+        (shell_unwatched("/bin/true --token SECRET"), ["true"]),
+        (shell_unwatched("TOKEN='a SECRET' /bin/true"), ["sh"]),
+    ],
+)
+def test_no_argument_is_in_the_report_or_the_log(command, unwatched):
+    for form in [[], ["--json"]]:
+        options = [*form, "--output", "/dev/stdout"]
+        done = cuprobe("run", *options, *command, env={"CUPROBE_LOG": "debug"}, exit=None)
+        assert done.stdout and "SECRET" not in done.stdout + done.stderr
+    report = json.loads(done.stdout)
+    assert report["command"] == command[:1]
+    assert [Path(spot["path"]).name for spot in report["blind_spots"]] == unwatched

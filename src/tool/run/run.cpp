@@ -199,7 +199,7 @@ Collected collect_at_end(const PreloadFolder& folder, const Launch& command, int
 
 RunReport report_of(const std::vector<std::string>& command, const Ending& ending) {
   RunReport report;
-  report.command = command;
+  report.command = {command.front()};  // The arguments can hold tokens.
   report.exit_status = ending.status;
   report.signal = ending.signal;
   report.start_error = ending.start_error;

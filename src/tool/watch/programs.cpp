@@ -107,8 +107,13 @@ int spawn(Spawn* real, pid_t* pid, const char* name, const posix_spawn_file_acti
 /// system and popen do not tell their child's pid, so its start cannot be awaited. Their shell is
 /// taken to be watched unless the environment prevents it.
 void start_shell(const char* command) {
-  if (!pass_preload_on(environ) && command != nullptr)
-    add_one(record_launch(command, environ, false));
+  if (pass_preload_on(environ) || command == nullptr) return;
+  // Only the program's name is recorded, since arguments and assignments can hold tokens.
+  std::array<char, 256> program{};
+  const std::size_t length = std::strcspn(command, " \t\n;&|<>()=$`'\"");
+  const bool is_name = length > 0 && length < program.size() && command[length] != '=';
+  if (is_name) std::memcpy(program.data(), command, length);
+  add_one(record_launch(is_name ? program.data() : "/bin/sh", environ, false));
 }
 
 /// Gathers the words of an execl for `exec`, and leaves `rest` behind their closing null.
