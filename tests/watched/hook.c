@@ -23,6 +23,7 @@ typedef void* (*Lookup)(void*, const char*);
 /* Finds a loaded file's table. The loader has added the file's base to these entries. */
 static inline void* table_of(const struct link_map* file, long tag) {
   for (const Elf64_Dyn* entry = file->l_ld; entry->d_tag != DT_NULL; ++entry) {
+    /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
     if (entry->d_tag == tag) return (void*)entry->d_un.d_ptr;
   }
   return NULL;
@@ -35,6 +36,7 @@ static inline void* find_in_link_map(const char* name) {
     /* The names follow the symbols. */
     for (const Elf64_Sym* each = table_of(file, DT_SYMTAB); (const char*)each < names; ++each) {
       if (each->st_shndx != SHN_UNDEF && strcmp(names + each->st_name, name) == 0) {
+        /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
         return (void*)(file->l_addr + each->st_value);
       }
     }

@@ -11,8 +11,7 @@
 namespace {
 
 /// Installers put the library in these places, as seen from the command's folder. No RUNPATH can
-/// name them, since they hold Python's version. The library's name holds ours, so any match will
-/// do.
+/// name them, as they hold Python's version. The library's name holds ours, so any match is right.
 constexpr const char* kSiteFolders[] = {
     "../lib*/*/*-packages",  // An environment, a prefix, or the user's own folder.
     "..",                    // pip install --target

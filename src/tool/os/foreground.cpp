@@ -192,8 +192,7 @@ int wait_for(int command, const HeldSignals& signals) {
       member.wake_us_with_command();
       stop_with(WSTOPSIG(status));
     }
-    // Signals may come faster than they can be passed on, so only those that are here now are
-    // taken.
+    // Signals may come faster than they can be passed on, so each turn takes a bounded number.
     std::vector<siginfo_t> pending;
     for (auto signal = signals.next(kLookAgain); signal; signal = signals.next(timespec_of_ms(0))) {
       pending.push_back(*signal);

@@ -2,8 +2,7 @@
 //
 // The loader binds every reference to a name to its first definition, even a library's reference to
 // its own. So where a library after us defines dlopen, its `&dlopen` is our function. Nsight
-// Compute gives that address to dladdr to find its own file, which it then opens in the driver's
-// place.
+// Compute gives that address to dladdr to find its own file, and opens that for libcuda.
 #include <dlfcn.h>
 #include <link.h>
 

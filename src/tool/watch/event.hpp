@@ -78,8 +78,7 @@ enum class EventKind : std::uint8_t {
   /// The code of that load is at `offset` in kCopiesFile, and is `content` bytes long.
   copied,
   /// A lookup gave `result`. Its parent, if it has one, gave the handle in which it looked. The
-  /// text
-  /// is the name that was sought, or "".
+  /// text is the name that was sought, or "".
   looked_up,
 };
 

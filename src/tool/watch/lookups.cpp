@@ -30,8 +30,8 @@ bool is_within_dlopen(void* handle, const char* symbol) {
     return nullptr;
   }
   // A library that has a dlsym of its own may know its own calls by their return address.
-  if (place_of(caller).file == place_of(reinterpret_cast<const void*>(next_dlsym.get())).file)
-    return nullptr;
+  const char* next_file = place_of(reinterpret_cast<const void*>(next_dlsym.get())).file;
+  if (place_of(caller).file == next_file) return nullptr;
   void* real = next_dlsym.get()(handle, symbol);
   // A plug-in also sees the libraries that it needs, and we do not.
   if (real == nullptr && handle == RTLD_DEFAULT) real = find_through(place_of(caller).file, symbol);

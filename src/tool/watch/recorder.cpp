@@ -1,6 +1,5 @@
 // Writes the events of a run to the files beside this library. It reaches them by bare system
-// calls, because libc's calls may be replaced by another preloaded library, and can cancel a
-// thread.
+// calls, because another library may have replaced libc's, and those can cancel a thread.
 #include "tool/watch/recorder.hpp"
 
 #include <fcntl.h>
