@@ -14,6 +14,10 @@ project('cuprobe', 'cpp',
 cpp = meson.get_compiler('cpp')
 fs = import('fs')
 
+# No release is binary compatible with another minor version, so the sonames carry both numbers.
+version_numbers = meson.project_version().split('.')
+abi_version = version_numbers[0] + '.' + version_numbers[1]
+
 # As a subproject, only the libraries that the host uses are built.
 is_top = not meson.is_subproject()
 is_wheel = get_option('wheel')

@@ -21,6 +21,7 @@ LAYERS = {
         "process",
         "doctor",
         "json",
+        "capi",
     ],
     "tool": ["os watch", "unpack", "inventory", "rules", "baseline", "present", "run"],
 }
@@ -28,10 +29,9 @@ SEAM = "core/seam.hpp"
 
 # These stand on the public API, and have only the private headers that start like this.
 ON_THE_PUBLIC_API = {
-    "core/capi": ("core/json/parser.hpp",),
-    "tool/capi": ("core/capi/call.hpp",),
+    "tool/capi": ("core/capi/",),
     "tool/console": ("core/os/windows.hpp",),
-    "tool/cli": ("tool/console/",),
+    "tool/cli": ("tool/console/", "core/"),
     "tool/python": ("tool/cli/command_line.hpp", "tool/console/"),
     "tool/watch": (),
 }
@@ -44,7 +44,7 @@ SURVEY_HEADERS = tuple(
 
 # How the headers of other libraries begin, and the paths that may include them.
 LIBRARIES = {
-    "spdlog/": ("include/cuprobe/spdlog.hpp",),
+    "spdlog/": ("include/cuprobe/spdlog.hpp", "src/core/base/log_spdlog.cpp"),
     "nlohmann/": ("src/core/json/parser.hpp",),
     "CLI/": ("src/tool/cli/",),
     "zstd": ("src/core/binary/",),
@@ -58,7 +58,8 @@ LIBRARIES = {
 # The only places for an OS header or an #if. The watcher is preloaded into other programs, so it
 # is Linux's by nature. The public headers adapt to the host's compiler.
 SYSTEM_CODE = (
-    "src/core/base/paths.hpp",
+    "src/core/base/platform.hpp",
+    "src/core/base/log_spdlog.cpp",
     "src/core/os/",
     "src/tool/os/",
     "src/tool/console/",
@@ -85,19 +86,18 @@ def row_of(folder: str) -> int | None:
     return rows[0] if rows else None
 
 
-def may_include(root: Path, user: str, header: str) -> bool:
+def may_include(user: str, header: str) -> bool:
     """Both are paths under src."""
     folder, other = folder_of(user), folder_of(header)
     is_same_house = user.split("/")[0] == header.split("/")[0]
     if folder == other:
         return True
     if user == SEAM or folder.endswith("/unity"):
-        return is_same_house or header == SEAM
+        return is_same_house
     if folder in ON_THE_PUBLIC_API:
         return header.startswith(ON_THE_PUBLIC_API[folder])
     if user.startswith("tool/") and not is_same_house:
-        comment = (root / "src" / SEAM).read_text().partition("#pragma once")[0]
-        return header == SEAM or f'"{header}"' in comment
+        return True
     above, own = row_of(other), row_of(folder)
     return is_same_house and above is not None and own is not None and above < own
 
@@ -109,7 +109,7 @@ def fault_in_quoted(root: Path, file: str, name: str) -> str:
         return fault_in_angled(root, file, name)
     if not file.startswith("src/"):
         return "a public header includes a private one" if header.startswith("src/") else ""
-    if may_include(root, file.removeprefix("src/"), header.removeprefix("src/")):
+    if may_include(file.removeprefix("src/"), header.removeprefix("src/")):
         return ""
     return f"its layer may not include {header}"
 

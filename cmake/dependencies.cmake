@@ -16,6 +16,29 @@ function(cuprobe_find name header)
   endif()
 endfunction()
 
+# Sets `result` to the folders of spdlog's headers and of fmt's. It is left empty where the host has
+# no spdlog of version 1.10 or later, since the log can do without.
+function(cuprobe_find_spdlog result)
+  set(${result} "" PARENT_SCOPE)
+  cuprobe_find(spdlog spdlog/version.h)
+  if(NOT CUPROBE_spdlog_INCLUDE)
+    return()
+  endif()
+  file(STRINGS "${CUPROBE_spdlog_INCLUDE}/spdlog/version.h" is_too_old REGEX "_VER_MINOR [0-9]$")
+  if(is_too_old)
+    return()
+  endif()
+  # Distributions take fmt out of spdlog.
+  if(EXISTS "${CUPROBE_spdlog_INCLUDE}/spdlog/fmt/bundled/format.h")
+    set(${result} "${CUPROBE_spdlog_INCLUDE}" PARENT_SCOPE)
+    return()
+  endif()
+  cuprobe_find(fmt fmt/format.h)
+  if(CUPROBE_fmt_INCLUDE)
+    set(${result} "${CUPROBE_spdlog_INCLUDE}" "${CUPROBE_fmt_INCLUDE}" PARENT_SCOPE)
+  endif()
+endfunction()
+
 function(cuprobe_link_found target name)
   target_include_directories(${target} SYSTEM PRIVATE "${CUPROBE_${name}_INCLUDE}")
   # By name where the linker looks anyway, so that a host may link with -static.

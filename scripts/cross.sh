@@ -75,9 +75,10 @@ describe() {
 # This machine's copies of the libraries that are headers alone, without its C library's headers.
 borrow_headers() {
   mkdir -p include
-  ln -sf /usr/include/{nlohmann,CLI,doctest} include
+  ln -sf /usr/include/{nlohmann,spdlog,fmt,CLI,doctest} include
   local name
   for name in nlohmann_json CLI11; do describe $name "$(pkg-config --modversion $name)" ""; done
+  describe spdlog "$(pkg-config --modversion spdlog)" "" -DSPDLOG_FMT_EXTERNAL
 }
 
 # build_library NAME ARCHIVER 'COMPILER AND FLAGS' FILE...: makes libNAME.a.

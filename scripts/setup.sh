@@ -18,6 +18,7 @@ build_needs=(
   "ninja-build has ninja"
   "pkg-config has pkg-config"
   "nlohmann-json3-dev has_header nlohmann/json.hpp"
+  "libspdlog-dev has_header spdlog/logger.h"
   "libcli11-dev has_header CLI/CLI.hpp"
   "libzstd-dev has_header zstd.h"
   "liblz4-dev has_header lz4.h"
@@ -27,7 +28,6 @@ build_needs=(
 )
 test_needs=(
   "doctest-dev has_header doctest/doctest.h"
-  "libspdlog-dev has_header spdlog/logger.h"
   "python3-pytest has_test_python"
   "python3-jsonschema has_test_python"
   "zstd has zstd"

@@ -43,38 +43,17 @@ helpers = static_library('helpers',
   'helpers/files.cpp',
   'helpers/main.cpp',
   is_windows ? 'helpers/windows/system.cpp' : 'helpers/posix/system.cpp',
-  include_directories: public_headers,
+  include_directories: [public_headers, private_headers],
   dependencies: [doctest_dep, json_dep, codec_deps, system_deps],
   kwargs: test_settings,
 )
 
-library_test_sources = []
-foreach folder : 'arch binary capi compat driver report support tasks'.split()
-  subdir(folder)
-endforeach
-library_tests = executable('library_tests', library_test_sources,
-  dependencies: [cuprobe_dep, doctest_dep, json_dep],
-  link_with: helpers,
-  kwargs: test_settings,
-)
-foreach name : 'arch binary capi compat driver isolated report support tasks'.split()
-  test(name, library_tests, args: '--test-suite=' + name, suite: 'library',
-    depends: [fake_drivers, plugin], timeout: 300)
-endforeach
-
-subdir('platform')
+subdir('core')
+if is_windows
+  subdir('platform')
+endif
 if survey_option.allowed()
   subdir('rules')
-endif
-
-if is_linux
-  known_places_test = executable('known_places_test', 'driver/known_places_test.cpp',
-    include_directories: private_headers,
-    dependencies: [cuprobe_static_dep, doctest_dep],
-    link_with: helpers,
-    kwargs: test_settings,
-  )
-  test('known_places', known_places_test, suite: 'library', depends: fake_drivers)
 endif
 
 # Whatever runs the command or a compiler is tested from Python.

@@ -1,3 +1,4 @@
+/// Whether a CUDA plug-in would load and run here, told without loading it.
 #pragma once
 
 #include <cstddef>
@@ -5,8 +6,10 @@
 #include <string>
 #include <vector>
 
+#include <cuprobe/device.hpp>
+#include <cuprobe/export.hpp>
+#include <cuprobe/machine.hpp>
 #include <cuprobe/probe.hpp>
-#include <cuprobe/reserved.hpp>
 #include <cuprobe/units.hpp>
 #include <cuprobe/verdict.hpp>
 
@@ -26,7 +29,7 @@ CUPROBE_API BackendChoice choose_backend(const std::string& plugin_path,
                                          const ProbeOptions& options = {},
                                          const Policy& policy = {});
 
-/// Why a plug-in is not usable. Later releases add to the end.
+/// Why a plug-in is not usable.
 enum class Refusal {
   unreadable,         ///< It, or a library that it needs, is absent or damaged.
   not_a_library,      ///< A program, a library for another processor, or some other file.
@@ -48,7 +51,6 @@ struct CandidateVerdict {
   std::optional<Refusal> refusal;  ///< Empty where it is usable.
   std::string culprit;         ///< The file at fault, or a missing library's name. May be empty.
   std::optional<Cause> cause;  ///< Why the culprit's code does not run natively.
-  Reserved reserved{};
 };
 
 /// The best of several plug-ins.
@@ -56,7 +58,6 @@ struct BackendSelection {
   std::optional<std::size_t> chosen;         ///< Empty where none is usable.
   std::vector<CandidateVerdict> candidates;  ///< In the order given.
   Machine machine;
-  Reserved reserved{};
 };
 
 /// Probes once, and chooses the first usable plug-in. One that needs a JIT gives way to a later one

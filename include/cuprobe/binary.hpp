@@ -1,3 +1,4 @@
+/// The device code of a file, as plain records.
 #pragma once
 
 #include <cstdint>
@@ -5,7 +6,9 @@
 #include <string>
 #include <vector>
 
+#include <cuprobe/export.hpp>
 #include <cuprobe/target.hpp>
+#include <cuprobe/version.hpp>
 
 namespace cuprobe {
 
@@ -19,7 +22,7 @@ enum class Compression {
 
 /// A kernel in one image.
 struct Kernel {
-  std::string mangled_name;      ///< See demangle().
+  std::string mangled_name;      ///< As the compiler wrote it.
   std::uint64_t size_bytes = 0;  ///< Of its machine code or PTX text.
 };
 
@@ -59,19 +62,19 @@ struct Container {
 
 /// What a file is, by its content.
 enum class Format {
-  elf,     ///< An executable or a shared library.
-  object,  ///< An ELF or COFF object, not linked yet.
+  elf,      ///< An executable or a shared library.
+  windows,  ///< An executable or a DLL.
+  object,   ///< An ELF or COFF object, not linked yet.
   archive,
   thin_archive,
   fatbin,
   cubin,
   ptx,
-  windows,
-  zip,  ///< The library does not unpack this or the next two: their code is `unknown`.
+  ltoir,  ///< LTO IR, from `nvcc -ltoir` or NVRTC.
+  zip,    ///< The library does not unpack this or the next two: their code is `unknown`.
   tar,
   compressed,  ///< gzip, xz, zstd or bzip2.
   other,
-  ltoir,  ///< LTO IR, from `nvcc -ltoir` or NVRTC.
 };
 
 /// The device code of one file, buffer or loaded module.

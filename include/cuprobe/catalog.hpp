@@ -1,3 +1,4 @@
+/// GPUs and drivers by the names that people give them.
 #pragma once
 
 #include <optional>
@@ -5,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include <cuprobe/export.hpp>
 #include <cuprobe/result.hpp>
 #include <cuprobe/version.hpp>
 
@@ -18,9 +20,6 @@ struct Architecture {
   CudaVersion first_driver;           ///< The oldest driver that knows it.
   std::vector<std::string> products;  ///< Names that parse_gpu() accepts.
 };
-
-/// Every known capability, oldest first.
-CUPROBE_API std::vector<Architecture> known_architectures();
 
 /// A GPU that somebody named.
 struct NamedGpu {
@@ -42,8 +41,5 @@ CUPROBE_API Result<CudaVersion> parse_driver(std::string_view text);
 
 /// Reads a list of drivers: "550, 570", "12.4 12.8". Fails as parse_gpus() does.
 CUPROBE_API Result<std::vector<CudaVersion>> parse_drivers(std::string_view list);
-
-/// The Linux driver release that brought a CUDA version: 550 for 12.4.
-CUPROBE_API std::optional<int> driver_release(CudaVersion version);
 
 }  // namespace cuprobe

@@ -1,10 +1,15 @@
+/// The real driver's word on a file.
 #pragma once
 
 #include <cstddef>
 #include <string>
 #include <vector>
 
+#include <cuprobe/binary.hpp>
+#include <cuprobe/device.hpp>
+#include <cuprobe/export.hpp>
 #include <cuprobe/probe.hpp>
+#include <cuprobe/result.hpp>
 #include <cuprobe/verdict.hpp>
 
 namespace cuprobe {

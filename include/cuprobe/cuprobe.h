@@ -30,15 +30,11 @@ CUPROBE_C_API cuprobe_status cuprobe_options_set_timeout_ms(cuprobe_options* opt
  * "reason".
  */
 CUPROBE_C_API cuprobe_status cuprobe_options_set_try_contexts(cuprobe_options* options, int on);
-/** cuprobe_diagnose() reads /proc, /sys, /dev and the system's folders below this one. */
-CUPROBE_C_API cuprobe_status cuprobe_options_set_root(cuprobe_options* options, const char* folder);
 
 /* ---- Records. The caller owns each one, and releases it with cuprobe_record_free(). ---- */
 
 /** Accepts NULL. */
 CUPROBE_C_API void cuprobe_record_free(cuprobe_record* record);
-/** Any JSON object, to be read by key. No call takes it for a machine or a binary. */
-CUPROBE_C_API cuprobe_status cuprobe_record_from_json(const char* json, cuprobe_record** out);
 
 /*
  * A key is a path into the record's JSON: "driver.state", "devices.0.sm_count", "cubin.1".
@@ -63,9 +59,6 @@ CUPROBE_C_API cuprobe_status cuprobe_to_json(const cuprobe_record* record, const
 /** One of the "machines" or "files" of a record, as a record that other calls take. */
 CUPROBE_C_API cuprobe_status cuprobe_get_element(const cuprobe_record* list, size_t index,
                                                  cuprobe_record** out);
-/** The device of a machine whose "index" this is. */
-CUPROBE_C_API cuprobe_status cuprobe_get_device(const cuprobe_record* machine, int index,
-                                                cuprobe_record** out);
 /**
  * What a record only sums up, under the names of the C++ members. For a binary: "soname", "needed"
  * and "containers", with their "images" and "kernels". For an assessment: its own keys, "concern",
@@ -93,8 +86,6 @@ CUPROBE_C_API cuprobe_status cuprobe_driver_version(const cuprobe_options* optio
 CUPROBE_C_API cuprobe_status cuprobe_driver_release(const cuprobe_record* machine, char** out);
 /** 1 where `cuInit` has succeeded in this process, else 0. */
 CUPROBE_C_API cuprobe_status cuprobe_is_cuda_initialised(const cuprobe_options* options, int* out);
-/** "forced_by" and "disabled_by": the JIT variables that are in force. */
-CUPROBE_C_API cuprobe_status cuprobe_jit_settings(cuprobe_record** out);
 
 /** A flag of cuprobe_diagnose(). */
 enum { CUPROBE_HIDE_UUIDS = 1 };
@@ -113,8 +104,6 @@ CUPROBE_C_API cuprobe_status cuprobe_diagnose(const char* program, unsigned flag
  */
 CUPROBE_C_API cuprobe_status cuprobe_read_saved_machines(const char* text, size_t size,
                                                          cuprobe_record** out);
-/** A `gpus` document. */
-CUPROBE_C_API cuprobe_status cuprobe_known_gpus(cuprobe_record** out);
 /** "gpus", each with "label" and "compute_capability", from a list such as "H100, 8.6". */
 CUPROBE_C_API cuprobe_status cuprobe_parse_gpus(const char* list, cuprobe_record** out);
 /** "drivers", each with "version" and "release", from a list such as "550, 12.8". */
@@ -134,15 +123,6 @@ CUPROBE_C_API cuprobe_status cuprobe_inspect_module(const void* address, cuprobe
 
 /** A flag of the calls below: decompress every image, which finds every kernel. */
 enum { CUPROBE_DECODE_ALL = 1 };
-/** The four calls above, with flags. `name` becomes the "path". */
-CUPROBE_C_API cuprobe_status cuprobe_inspect_file_with(const char* path, unsigned flags,
-                                                       cuprobe_record** out);
-CUPROBE_C_API cuprobe_status cuprobe_inspect_buffer_with(const void* data, size_t size,
-                                                         const char* name, unsigned flags,
-                                                         cuprobe_record** out);
-CUPROBE_C_API cuprobe_status cuprobe_inspect_self_with(unsigned flags, cuprobe_record** out);
-CUPROBE_C_API cuprobe_status cuprobe_inspect_module_with(const void* address, unsigned flags,
-                                                         cuprobe_record** out);
 
 /** Fills up to `size` bytes and returns how many; 0 ends the stream. */
 typedef size_t (*cuprobe_stream_reader)(char* buffer, size_t size, void* user_data);
@@ -152,8 +132,6 @@ CUPROBE_C_API cuprobe_status cuprobe_inspect_stream(cuprobe_stream_reader read, 
                                                     cuprobe_record** out);
 /** "files" and "errors" for a process's modules; pid 0 is this one. See cuprobe_get_element(). */
 CUPROBE_C_API cuprobe_status cuprobe_inspect_process(int pid, unsigned flags, cuprobe_record** out);
-/** A file's "format", from its first bytes. The text is static. */
-CUPROBE_C_API cuprobe_status cuprobe_identify(const void* head, size_t size, const char** out);
 /** "dependencies", each with "name", "needed_by" and "path", in the loader's order. */
 CUPROBE_C_API cuprobe_status cuprobe_find_dependencies(const char* path, cuprobe_record** out);
 
@@ -200,12 +178,8 @@ CUPROBE_C_API cuprobe_status cuprobe_runs_natively_on(const cuprobe_record* mach
 
 /** What `<<` prints for a machine, a device or an assessment. */
 CUPROBE_C_API cuprobe_status cuprobe_to_text(const cuprobe_record* record, char** out);
-/** An aligned table of a whole device. */
-CUPROBE_C_API cuprobe_status cuprobe_to_table(const cuprobe_record* device, char** out);
 /** `text` with control characters and invalid UTF-8 escaped, for a terminal. */
 CUPROBE_C_API cuprobe_status cuprobe_printable(const char* text, char** out);
-/** A kernel's C++ name. */
-CUPROBE_C_API cuprobe_status cuprobe_demangle(const char* name, char** out);
 /** "79.2 GiB". */
 CUPROBE_C_API cuprobe_status cuprobe_format_bytes(uint64_t bytes, char** out);
 

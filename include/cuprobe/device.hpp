@@ -1,3 +1,4 @@
+/// One GPU, as a plain record.
 #pragma once
 
 #include <array>
@@ -9,6 +10,7 @@
 #include <string>
 #include <vector>
 
+#include <cuprobe/export.hpp>
 #include <cuprobe/version.hpp>
 
 namespace cuprobe {
@@ -18,8 +20,6 @@ enum class ComputeMode { shared = 0, exclusive_thread = 1, prohibited = 2, exclu
 
 /// "shared", "exclusive_process" and so on.
 CUPROBE_API const char* to_string(ComputeMode mode);
-/// What the mode means, in words.
-CUPROBE_API const char* describe(ComputeMode mode);
 
 /// One GPU. Whatever the driver or our tables do not know is empty, never zero.
 ///
@@ -80,8 +80,5 @@ struct Device {
 /// One line: the benchmark header without its part in square brackets.
 CUPROBE_API std::string to_string(const Device& device);
 CUPROBE_API std::ostream& operator<<(std::ostream& out, const Device& device);
-
-/// An aligned table of the whole record, in readable units.
-CUPROBE_API std::string to_table(const Device& device);
 
 }  // namespace cuprobe

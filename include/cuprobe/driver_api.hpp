@@ -1,7 +1,10 @@
 /// Any call of the CUDA Driver API, with no link to libcuda.
 #pragma once
 
+#include <cuprobe/export.hpp>
+#include <cuprobe/machine.hpp>
 #include <cuprobe/probe.hpp>
+#include <cuprobe/result.hpp>
 
 namespace cuprobe {
 
@@ -10,7 +13,6 @@ namespace cuprobe {
 struct DriverApi {
   Driver driver;
   void* library = nullptr;  ///< The system loader's handle.
-  Reserved reserved{};
 
   /// A function by its exported name, such as "cuMemAlloc_v2". Null where this driver lacks it.
   CUPROBE_API void* symbol(const char* name) const;

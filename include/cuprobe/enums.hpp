@@ -1,3 +1,4 @@
+/// Printing for every enumeration.
 #pragma once
 
 #include <iosfwd>

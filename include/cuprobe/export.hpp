@@ -1,3 +1,4 @@
+/// How the C++ API's functions are exported and named.
 #pragma once
 
 #include <string>  // Defines the standard library's ABI macros.

@@ -31,8 +31,6 @@ typedef enum cuprobe_status {
 CUPROBE_C_API const char* cuprobe_library_version(void);
 /** Why this thread's last failed call failed. Valid until its next call that fails. */
 CUPROBE_C_API const char* cuprobe_last_error(void);
-/** Sets that message and returns `status`, for a library that extends this API. */
-CUPROBE_C_API cuprobe_status cuprobe_set_last_error(cuprobe_status status, const char* message);
 
 /* ---- Options. Where a call takes them, NULL gives the defaults. ---- */
 

@@ -1,9 +1,13 @@
+/// One line that names the GPU, and says how this program's code runs on it.
 #pragma once
 
 #include <string>
 
 #include <cuprobe/binary.hpp>
+#include <cuprobe/export.hpp>
+#include <cuprobe/machine.hpp>
 #include <cuprobe/probe.hpp>
+#include <cuprobe/result.hpp>
 
 namespace cuprobe {
 

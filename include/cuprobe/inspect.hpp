@@ -1,3 +1,4 @@
+/// Reads the device code of files, buffers and loaded modules.
 #pragma once
 
 #include <cstddef>
@@ -8,6 +9,7 @@
 #include <vector>
 
 #include <cuprobe/binary.hpp>
+#include <cuprobe/export.hpp>
 #include <cuprobe/result.hpp>
 
 namespace cuprobe {
@@ -17,9 +19,6 @@ struct InspectOptions {
   /// Decompress every image: finds every toolkit and kernel, and damage inside large images.
   bool decode_all = false;
 };
-
-/// What a file is, from its first bytes. 512 settle everything but PTX behind a long comment.
-CUPROBE_API Format identify(std::string_view head);
 
 /// Reads an executable, library, object, archive, fatbin, cubin, PTX file or any other file.
 CUPROBE_API Result<Binary> inspect_file(const std::string& path,

@@ -1,3 +1,4 @@
+/// The limits of a kernel launch, in any number of dimensions.
 #pragma once
 
 #include <array>

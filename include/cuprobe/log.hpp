@@ -1,3 +1,4 @@
+/// The library's log.
 #pragma once
 
 #include <functional>

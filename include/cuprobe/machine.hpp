@@ -1,3 +1,4 @@
+/// A driver and its GPUs, as plain records.
 #pragma once
 
 #include <iosfwd>
@@ -6,6 +7,8 @@
 #include <vector>
 
 #include <cuprobe/device.hpp>
+#include <cuprobe/export.hpp>
+#include <cuprobe/version.hpp>
 
 namespace cuprobe {
 

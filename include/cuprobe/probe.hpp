@@ -1,3 +1,4 @@
+/// Asks the driver about this machine's GPUs, in this process or in a child.
 #pragma once
 
 #include <chrono>
@@ -6,10 +7,12 @@
 #include <string>
 #include <vector>
 
+#include <cuprobe/device.hpp>
+#include <cuprobe/export.hpp>
 #include <cuprobe/machine.hpp>
-#include <cuprobe/reserved.hpp>
 #include <cuprobe/result.hpp>
 #include <cuprobe/runtime.h>
+#include <cuprobe/version.hpp>
 
 namespace cuprobe {
 
@@ -38,7 +41,6 @@ CUPROBE_API Machine probe_isolated(const ProbeOptions& options = {});
 struct IsolatedOptions {
   /// Creates a context on each GPU in turn, which takes a few tenths of a second each.
   bool try_contexts = false;
-  Reserved reserved{};
 };
 
 /// What came of creating a context on one GPU.
@@ -48,14 +50,13 @@ struct ContextTrial {
   std::optional<std::uint64_t> free_memory_bytes;  ///< With that context in place.
   std::optional<int> cuda_error;                   ///< The `CUresult` of the call that failed.
   std::string reason;                              ///< Why there is no context, or no figure.
-  Reserved reserved{};
+  bool lost_the_driver = false;                    ///< It hung or crashed in this attempt.
 };
 
 /// A machine, and what else was asked for.
 struct IsolatedProbe {
   Machine machine;
   std::vector<ContextTrial> contexts;  ///< One for each device, with `try_contexts`.
-  Reserved reserved{};
 };
 
 /// The same, and more. Contexts are created only in the child.

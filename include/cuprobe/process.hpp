@@ -1,8 +1,10 @@
+/// A verdict on each module that a process has loaded.
 #pragma once
 
 #include <string>
 #include <vector>
 
+#include <cuprobe/export.hpp>
 #include <cuprobe/result.hpp>
 #include <cuprobe/verdict.hpp>
 

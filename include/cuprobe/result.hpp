@@ -1,3 +1,4 @@
+/// What a call that can fail returns.
 #pragma once
 
 #include <iosfwd>
@@ -33,8 +34,10 @@ struct Error {
 CUPROBE_API std::string to_string(const Error& error);
 CUPROBE_API std::ostream& operator<<(std::ostream& out, const Error& error);
 
-/// Throws a `std::runtime_error` with that text.
+namespace detail {
+/// It is out of line, so that this header compiles without exceptions.
 [[noreturn]] CUPROBE_API void throw_error(const Error& error);
+}  // namespace detail
 
 /// A value or an Error. Test it before using either, or call value().
 template <class T>
@@ -51,7 +54,7 @@ class [[nodiscard]] Result {
   T* operator->() { return &*value_; }
   const Error& error() const { return error_; }
 
-  /// The value. Where there is none, it throws the error: see throw_error().
+  /// The value. Where there is none, it throws a `std::runtime_error` with the error's text.
   const T& value() const& {
     check();
     return *value_;
@@ -67,7 +70,7 @@ class [[nodiscard]] Result {
 
  private:
   void check() const {
-    if (!value_) throw_error(error_);
+    if (!value_) detail::throw_error(error_);
   }
 
   std::optional<T> value_;

@@ -7,8 +7,8 @@
 #include <string_view>
 #include <vector>
 
+#include <cuprobe/export.hpp>
 #include <cuprobe/machine.hpp>
-#include <cuprobe/reserved.hpp>
 #include <cuprobe/result.hpp>
 
 namespace cuprobe {
@@ -19,7 +19,6 @@ struct SavedNode {
   std::size_t line = 0;  ///< Where it starts, from 1.
   std::optional<Machine> machine;
   std::optional<Error> error;  ///< Its document is damaged, or it printed none.
-  Reserved reserved{};
 };
 
 /// The answer of read_saved_machines().
@@ -27,12 +26,11 @@ struct SavedMachines {
   std::vector<SavedNode> nodes;  ///< In the order of their lines.
   std::size_t other_lines = 0;   ///< Lines of text that belong to no node, such as a banner.
   std::string first_other_line;
-  Reserved reserved{};
 };
 
 /// Finds every `devices` or `doctor` document in a text, whatever a launcher has put before each
-/// line and a shell around them. UTF-8 or UTF-16, any line ends. A bad node spoils only itself: the
-/// call fails only for a text without any node, or one past a limit.
+/// line and a shell around them. The text is UTF-8, or UTF-16 with a byte order mark. A bad node
+/// spoils only itself: the call fails only for a text without any node, or one past a limit.
 CUPROBE_API Result<SavedMachines> read_saved_machines(std::string_view text);
 
 }  // namespace cuprobe

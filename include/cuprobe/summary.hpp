@@ -1,3 +1,4 @@
+/// The targets, toolkits and sizes of a Binary.
 #pragma once
 
 #include <cstddef>
@@ -7,6 +8,9 @@
 #include <vector>
 
 #include <cuprobe/binary.hpp>
+#include <cuprobe/export.hpp>
+#include <cuprobe/target.hpp>
+#include <cuprobe/version.hpp>
 
 namespace cuprobe {
 
@@ -37,8 +41,5 @@ struct Summary {
 
 /// Counts and lists what a Binary holds.
 CUPROBE_API Summary summarize(const Binary& binary);
-
-/// Whether it has any device code, readable or not.
-CUPROBE_API bool has_device_code(const Binary& binary);
 
 }  // namespace cuprobe

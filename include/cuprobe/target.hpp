@@ -1,7 +1,10 @@
+/// What an image was built for.
 #pragma once
 
+#include <ostream>
 #include <string>
 
+#include <cuprobe/export.hpp>
 #include <cuprobe/version.hpp>
 
 namespace cuprobe {
@@ -12,8 +15,8 @@ enum class ImageKind {
   ptx,              ///< Text that the driver compiles at load time.
   lto,              ///< Input for a linker; the driver does not load it.
   relocatable_ptx,  ///< Input for nvJitLink, from `nvcc --relocatable-ptx`.
-  unknown,          ///< A kind that this version cannot read.
   tile,             ///< Tile IR, from `nvcc --enable-tile`.
+  unknown,          ///< A kind that this version cannot read.
 };
 
 /// The letter after an architecture, from the widest reach to the narrowest.
@@ -53,7 +56,5 @@ std::basic_ostream<char, Traits>& operator<<(std::basic_ostream<char, Traits>& o
 /// The enumerator's name.
 CUPROBE_API const char* to_string(ImageKind kind);
 CUPROBE_API const char* to_string(Suffix suffix);
-/// "sm_90" for 9.0.
-CUPROBE_API std::string sm_name(Capability capability);
 
 }  // namespace cuprobe

@@ -1,3 +1,4 @@
+/// Makes the values in our records fit to print.
 #pragma once
 
 #include <cstdint>
@@ -14,9 +15,5 @@ CUPROBE_API std::string printable(std::string_view text);
 
 /// "79.2 GiB", "48 KiB", "512 B".
 CUPROBE_API std::string format_bytes(std::uint64_t bytes);
-
-/// A kernel's C++ name. Template arguments too large to read are left out; a name that is not
-/// mangled comes back as it is.
-CUPROBE_API std::string demangle(const std::string& name);
 
 }  // namespace cuprobe

@@ -5,53 +5,56 @@
 #include <optional>
 #include <vector>
 
-#include <cuprobe/reserved.hpp>
+#include <cuprobe/binary.hpp>
+#include <cuprobe/export.hpp>
 #include <cuprobe/verdict.hpp>
 
 namespace cuprobe {
 
-/// Why a unit ends as it does. Later releases add causes at the end, so ask outcome_of() rather
-/// than compare them.
+/// Why a unit ends as it does. Those that end in "by_driver" come only from ask_driver().
 enum class Cause {
+  // It loads natively.
   cubin_loads,
-  loaded_by_driver,  ///< From ask_driver(), as are the other causes that name the driver.
+  loaded_by_driver,
+
+  // It loads through a JIT.
   ptx_loads,
-  compiled_by_driver,
   ptx_loads_if_cubin_does_not,  ///< A cubin that may fit lies beside it.
+  compiled_by_driver,
+
+  // It fails because of how it was built.
   no_image,
-  empty_image,  ///< The image that the driver prefers was compiled to nothing.
-  jit_disabled,
-  ptx_too_new,
-  zstd_too_new,
-  toolkit_too_new,
-  runtime_too_new,
-  gpu_too_new,
-  empty_link,  ///< A linked cubin fits, and holds nothing.
+  empty_image,        ///< The image that the driver prefers was compiled to nothing.
+  ptx_for_other_gpu,  ///< The driver picks PTX by its header, and its text is for another GPU.
+  empty_link,         ///< A linked cubin fits, and holds nothing.
   left_out_of_link,
   no_device_runtime,  ///< A link at load time needs libcudadevrt, and none of its images fits.
   refused_by_driver,
+
+  // It fails because of the driver's version or its settings.
+  jit_disabled,
+  ptx_too_new,
+  zstd_too_new,
+  concat_too_new,  ///< The cubin that fits was built with `--concat`, and the driver cannot see it.
+  toolkit_too_new,
+  runtime_too_new,
+  gpu_too_new,
+  gpu_dropped,  ///< The driver is newer than the last one that supports the GPU.
+
+  // The bytes or the rules do not settle it.
   cubin_may_fit,
+  concat_may_load,   ///< The cubin that fits was built with `--concat`, which the driver may read.
+  tile_may_compile,  ///< Only Tile IR is left, which the driver may compile.
   family_on_old_driver,
   ptx_past_tables,
   unknown_kind,
   not_linked_yet,
   unclear_link,  ///< Nothing shows whether the device link that loads holds it.
   unreadable,
-  gpu_dropped,     ///< The driver is newer than the last one that supports the GPU.
-  concat_too_new,  ///< The cubin that fits was built with `--concat`, and the driver cannot see it.
-  concat_may_load,    ///< The same, on a driver that may or may not.
-  tile_may_compile,   ///< Only Tile IR is left, which the driver may compile.
-  ptx_for_other_gpu,  ///< The driver picks PTX by its header, and its text is for another GPU.
 };
 
 /// The enumerator's name: a stable id, as in JSON.
 CUPROBE_API const char* to_string(Cause cause);
-/// `native`, `jit`, `fails` or `unknown`.
-CUPROBE_API Verdict outcome_of(Cause cause);
-/// The error that a program sees, where that is known.
-CUPROBE_API std::optional<int> cuda_error_of(Cause cause);
-/// Whether the code fits the GPU, and the driver or its settings stand in the way.
-CUPROBE_API bool lies_with_driver(Cause cause);
 
 /// One unit on one platform.
 struct UnitVerdict {
@@ -62,7 +65,6 @@ struct UnitVerdict {
   Verdict verdict = Verdict::unknown;
   Cause cause = Cause::unreadable;
   bool general = false;  ///< The file is of no use without it: it is not for other GPUs.
-  Reserved reserved{};
 };
 
 /// An Assessment, and the units that it sums up.
@@ -70,7 +72,6 @@ struct DetailedAssessment {
   Assessment assessment;
   std::optional<Cause> cause;  ///< The one that the reason tells. Empty without device code.
   std::vector<UnitVerdict> units;
-  Reserved reserved{};
 };
 
 /// assess(), unit by unit.

@@ -1,3 +1,4 @@
+/// Whether a file's device code runs on a GPU, and why.
 #pragma once
 
 #include <cstddef>
@@ -7,7 +8,11 @@
 #include <vector>
 
 #include <cuprobe/binary.hpp>
+#include <cuprobe/device.hpp>
+#include <cuprobe/export.hpp>
 #include <cuprobe/machine.hpp>
+#include <cuprobe/target.hpp>
+#include <cuprobe/version.hpp>
 
 namespace cuprobe {
 
@@ -29,9 +34,6 @@ struct JitSettings {
   std::optional<std::string> forced_by;    ///< Cubins are ignored.
   std::optional<std::string> disabled_by;  ///< PTX is refused.
 };
-
-/// Reads `CUDA_FORCE_PTX_JIT`, `CUDA_DISABLE_PTX_JIT` and their synonyms as the driver does.
-CUPROBE_API JitSettings jit_settings_from_environment();
 
 /// Where code is to run.
 struct Platform {
@@ -108,9 +110,6 @@ enum class Concern {
 
 /// The enumerator's name.
 CUPROBE_API const char* to_string(Concern concern);
-
-/// For sorting and colouring results.
-CUPROBE_API Concern concern_of(const Assessment& assessment);
 
 /// Whether the verdict is `native`.
 CUPROBE_API bool runs_natively(const Binary& binary, const Platform& platform);

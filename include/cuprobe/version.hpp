@@ -1,5 +1,7 @@
+/// The versions of GPUs, of CUDA, of PTX and of cuprobe itself.
 #pragma once
 
+#include <ostream>
 #include <string>
 
 #include <cuprobe/enums.hpp>

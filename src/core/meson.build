@@ -5,6 +5,10 @@ private_headers = include_directories('..')
 nlohmann_json = dependency('nlohmann_json', include_type: 'system')
 json_dep = nlohmann_json.partial_dependency(includes: true, compile_args: true)
 
+# The same goes for base/log_spdlog.cpp, which says why.
+spdlog = dependency('spdlog', version: '>=1.10.0', include_type: 'system')
+spdlog_dep = spdlog.partial_dependency(includes: true, compile_args: true)
+
 is_standalone = is_wheel or get_option('standalone_cli')
 codec_options = is_standalone ? {'static': true} : {}
 codec_deps = [
@@ -16,6 +20,7 @@ system_deps = [dependency('threads'), cpp.find_library('dl', required: false)]
 is_windows = host_machine.system() == 'windows'
 compile_args = cpp.get_supported_arguments(
   '-fexceptions',  # Used inside, whatever the host project has chosen.
+  '-fsemantic-interposition',  # For base/shared_state.cpp. It is the default of GCC.
   '-Wno-subobject-linkage',  # It takes the files that a unit includes for headers.
 )
 # Level 1 is for a quick build. Sections, and GCC's collecting of garbage, each cost it a tenth.
@@ -42,8 +47,6 @@ if library_kind == 'static' or (is_wheel and is_windows)
   compile_args += '-DCUPROBE_STATIC'
 elif is_windows
   compile_args += '-DCUPROBE_BUILDING_DLL'
-else
-  compile_args += '-DCUPROBE_EXPORTS_SEAM'
 endif
 
 embed = find_program('../packaging/embed.py')
@@ -62,15 +65,17 @@ if host_machine.system() == 'linux'
     command: [embed, 'helper_program', '@INPUT@', '@OUTPUT@'])
 endif
 
-exports = meson.current_source_dir() / '..' / 'exports.map'
+exports = configure_file(input: '../exports.map', output: 'exports.map',
+  configuration: {'ABI_VERSION': abi_version})
 unused_code_args = cpp.first_supported_link_argument('-Wl,--gc-sections', '-Wl,-dead_strip')
 shared_settings = {
   'link_args': unused_code_args + (host_machine.system() != 'linux' ? [] : [
-    '-Wl,--version-script=' + exports,
+    '-Wl,--version-script=' + meson.current_build_dir() / 'exports.map',
     '-Wl,--exclude-libs,ALL',
   ]),
   'link_depends': exports,
   'version': meson.project_version(),
+  'soversion': abi_version,
   'build_by_default': installs_shared,
   'install': installs_shared,
 }
@@ -82,10 +87,11 @@ readers = static_library('cuprobe_readers', 'unity/readers.cpp',
   build_by_default: false,
   kwargs: settings,
 )
-static_lib = static_library('cuprobe', 'unity/loader.cpp', 'unity/reports.cpp', embedded_helper,
+static_lib = static_library('cuprobe', 'unity/probe.cpp', 'unity/verdicts.cpp', 'unity/reports.cpp',
+  'base/log_spdlog.cpp', embedded_helper,
   objects: readers.extract_all_objects(recursive: false),
   cpp_args: compile_args,
-  dependencies: [json_dep, codec_deps, system_deps],
+  dependencies: [json_dep, spdlog_dep, codec_deps, system_deps],
   override_options: cold,
   install: installs_static,
   kwargs: settings,
@@ -95,6 +101,16 @@ shared_lib = shared_library('cuprobe',
   dependencies: codec_deps + system_deps,
   kwargs: shared_settings,
 )
+
+# Bindings from other languages open the C API by a name that stays the same. A binary that was
+# linked to another release finds its symbols' version missing there, and is refused.
+if installs_shared and host_machine.system() == 'linux'
+  binding_name = 'libcuprobe.so.' + version_numbers[0]
+  soname = 'libcuprobe.so.' + abi_version
+  custom_target(output: binding_name, command: ['ln', '-sf', soname, '@OUTPUT@'],
+    depends: shared_lib, build_by_default: true)
+  install_symlink(binding_name, pointing_to: soname, install_dir: get_option('libdir'))
+endif
 
 cuprobe_static_dep = declare_dependency(include_directories: public_headers, link_with: static_lib)
 cuprobe_dep = declare_dependency(include_directories: public_headers,

@@ -1,12 +1,7 @@
-// The seam: all that the survey library may use of the loader library's insides. The shared library
-// exports what these headers declare, so that no function is linked twice. None of it is public or
-// stable, and the two libraries must be of one release.
-//
-// These belong to it too. They are inline throughout, and only the few files that need one include
-// it: "core/capi/call.hpp", "core/json/parser.hpp", "core/os/posix.hpp", "core/os/windows.hpp".
+// The private headers of the loader library that most of src/tool uses. Nothing in src/core
+// includes this.
 #pragma once
 
-// These come first, so that they keep their own visibility.
 #include <algorithm>
 #include <array>
 #include <atomic>
@@ -27,30 +22,40 @@
 
 #include <cuprobe/cuprobe.hpp>
 
-#ifdef CUPROBE_EXPORTS_SEAM
-#pragma GCC visibility push(default)
-#endif
+#include "core/base/demangle.hpp"
+#include "core/base/failure.hpp"
+#include "core/base/limits.hpp"
 #include "core/base/log.hpp"
 #include "core/base/paths.hpp"
+#include "core/base/platform.hpp"
+#include "core/base/ranges.hpp"
 #include "core/base/source.hpp"
 #include "core/base/text.hpp"
+#include "core/base/unicode.hpp"
 #include "core/binary/coff.hpp"
 #include "core/binary/elf.hpp"
 #include "core/binary/packing.hpp"
 #include "core/binary/read.hpp"
+#include "core/binary/stream_source.hpp"
+#include "core/binary/summary.hpp"
 #include "core/binary/window.hpp"
 #include "core/compat/assess.hpp"
+#include "core/compat/reasons.hpp"
+#include "core/compat/remedy.hpp"
+#include "core/compat/selection.hpp"
+#include "core/compat/units.hpp"
 #include "core/doctor/rules.hpp"
+#include "core/driver/device_table.hpp"
+#include "core/driver/jit_settings.hpp"
 #include "core/driver/libcuda.hpp"
+#include "core/driver/libcuda_file.hpp"
 #include "core/driver/probe.hpp"
 #include "core/json/writer.hpp"
 #include "core/ldso/dependencies.hpp"
+#include "core/ldso/search.hpp"
 #include "core/nvidia/gpus.hpp"
 #include "core/nvidia/libraries.hpp"
 #include "core/nvidia/releases.hpp"
 #include "core/os/files.hpp"
 #include "core/os/process.hpp"
 #include "core/process/inspect.hpp"
-#ifdef CUPROBE_EXPORTS_SEAM
-#pragma GCC visibility pop
-#endif

@@ -31,7 +31,8 @@ if survey_option.allowed()
     description: 'Says whether the CUDA code in packages, folders and images runs on a GPU',
     libraries: ['-L${libdir}', '-lcuprobe_survey', installs_shared ? [] : survey_private_libs],
     libraries_private: survey_private_libs,
-    requires: 'cuprobe = ' + meson.project_version(),
+    # The shared library holds the loader library, and the static one does not.
+    kwargs: {installs_shared ? 'requires_private' : 'requires': 'cuprobe = ' + meson.project_version()},
   )
 endif
 

@@ -37,17 +37,19 @@ survey_static_lib = static_library('cuprobe_survey', 'unity/inputs.cpp', 'unity/
   kwargs: settings,
 )
 
-# A DLL exports no seam, so on Windows this one holds the loader library, and answers in its place.
+# No library exports a private name, so this one holds the loader library, and answers in its place.
 survey_shared_lib = shared_library('cuprobe_survey',
-  objects: survey_static_lib.extract_all_objects(recursive: true),
-  link_with: is_windows ? [] : shared_lib,
-  link_whole: is_windows ? static_lib : [],
-  dependencies: survey_deps,
-  install_rpath: '$ORIGIN',
+  objects: [
+    static_lib.extract_all_objects(recursive: true),
+    survey_static_lib.extract_all_objects(recursive: true),
+  ],
+  dependencies: [codec_deps, survey_deps],
   kwargs: shared_settings,
 )
 
 survey_static_dep = declare_dependency(link_with: survey_static_lib, dependencies: cuprobe_static_dep)
-survey_dep = declare_dependency(dependencies: cuprobe_dep,
-  link_with: library_kind == 'static' ? survey_static_lib : survey_shared_lib)
+survey_dep = survey_static_dep
+if library_kind != 'static'
+  survey_dep = declare_dependency(include_directories: public_headers, link_with: survey_shared_lib)
+endif
 meson.override_dependency('cuprobe-survey', survey_dep)

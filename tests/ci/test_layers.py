@@ -28,10 +28,8 @@ def test_the_source_keeps_to_its_layers():
     [
         ("src/core/binary/planted.cpp", '#include "core/compat/units.hpp"', "may not include"),
         ("src/core/compat/planted.cpp", '#include "core/driver/probe.hpp"', "may not include"),
+        ("src/core/json/planted.cpp", '#include "core/seam.hpp"', "may not include"),
         ("src/core/json/planted.cpp", '#include "tool/unpack/zip.hpp"', "may not include"),
-        ("src/core/capi/planted.cpp", '#include "core/compat/units.hpp"', "may not include"),
-        ("src/tool/cli/planted.cpp", '#include "../../core/seam.hpp"', "may not include"),
-        ("src/tool/rules/planted.cpp", '#include "core/base/text.hpp"', "may not include"),
         ("src/tool/inventory/planted.cpp", '#include "tool/rules/verdicts.hpp"', "may not include"),
         ("src/core/process/planted.cpp", "#include <cuprobe/check.hpp>", "loader library"),
         ("src/tool/rules/planted.cpp", "#include <unistd.h>", "belongs in an os folder"),

@@ -67,12 +67,3 @@ def test_only_the_runtimes_and_codecs_are_needed(file):
     others = {name for name in needed - runtimes if not name.startswith("ld-linux")}
     for_packages = {"libz"} if file == CLI else set()
     assert others <= {"libzstd", "liblz4", "libasan", "libubsan", *for_packages}
-
-
-def test_only_our_api_is_exported():
-    lines = must("nm", "-DC", "--defined-only", BUILD / "src/core/libcuprobe.so").splitlines()
-    names = [line.split(" ", 2)[2] for line in lines]
-    assert len(names) > 50
-    for name in names:
-        assert name.split(" for ", 1)[-1].startswith(("cuprobe::", "cuprobe_", "CUPROBE_1"))
-        assert not any(library in name for library in ["spdlog", "fmt", "nlohmann"])

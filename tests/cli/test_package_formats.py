@@ -134,8 +134,16 @@ def test_each_gzip_member_has_its_checksum_checked(tmp_path, inflater, padding, 
     assert all("checksum" in error["cause"] for error in errors)
 
 
-def test_a_gzip_header_may_have_every_optional_field(tmp_path, inflater):
-    header = b"\x1f\x8b\x08\x1e" + bytes(6) + b"\3\0abc" + b"name\0" + b"comment\0"
+def test_gzip_headers_and_trailers_may_lie_across_the_blocks_that_are_read(tmp_path, inflater):
+    whole = tar({"noise": NOISE[:200_000], "a": NATIVE})
+    members = [gzip.compress(whole[at : at + 3]) for at in range(0, len(whole), 3)]
+    package = write(tmp_path / "x.tgz", b"".join(members))
+    assert paths(package, env=inflater) == [f"{package}!a"]
+
+
+@pytest.mark.parametrize("name", [b"name", b"long" * 50_000], ids=["short", "long"])
+def test_a_gzip_header_may_have_every_optional_field(tmp_path, inflater, name):
+    header = b"\x1f\x8b\x08\x1e" + bytes(6) + b"\3\0abc" + name + b"\0comment\0"
     header += struct.pack("<H", zlib.crc32(header) & 0xFFFF)
     package = write(tmp_path / "x.gz", header + gzip.compress(NATIVE)[10:])
     assert paths(package, env=inflater) == [str(package)]

@@ -9,6 +9,7 @@
 
 int main() {
   spdlog::info("spdlog {}, zstd {}", SPDLOG_VERSION, ZSTD_versionString());
+  cuprobe::probe();  // With CUPROBE_LOG set, this logs through our own spdlog.
   cuprobe::set_log_callback(
       [](cuprobe::LogLevel, std::string_view line) { spdlog::info("cuprobe: {}", line); });
   const auto machine = nlohmann::ordered_json::parse(cuprobe::to_json(cuprobe::probe_isolated()));

@@ -115,7 +115,7 @@ def test_it_has_the_notices_of_the_libraries_within(installed):
     (notices,) = installed.glob("lib/*/site-packages/cuprobe/NOTICES.txt")
     _, *parts = re.split(r"^======== (\S+) ========$", notices.read_text(), flags=re.M)
     texts = dict(zip(parts[::2], parts[1::2]))
-    assert {"nlohmann_json", "CLI11", "zstd", "LZ4", "libarchive", "xz"} <= set(texts)
+    assert {"nlohmann_json", "spdlog", "CLI11", "zstd", "LZ4", "libarchive", "xz"} <= set(texts)
     assert [name for name, text in texts.items() if "copyright" not in text.lower()] == []
 
 

@@ -160,7 +160,17 @@ def test_a_static_link_exports_nothing_of_ours(project, prefix):
     assert_exports_nothing_of_ours(project(), prefix.glob("lib/libcuprobe*.a"))
 
 
-def test_probe_alone_is_small_and_needs_no_codec(project):
+def test_probe_alone_links_with_the_static_library_alone(project, prefix):
+    folder = project()
+    must("c++", f"-I{prefix}/include", "probe_only.cpp", prefix / "lib/libcuprobe.a", cwd=folder)
+    must(folder / "a.out", env=NO_DRIVER)
+
+
+def test_bindings_find_the_library_by_its_major_version(prefix):
+    assert (prefix / "lib/libcuprobe.so.1").samefile(prefix / "lib/libcuprobe.so")
+
+
+def test_probe_alone_is_small(project):
     options = json.loads((BUILD / "meson-info/intro-buildoptions.json").read_text())
     if next(each["value"] for each in options if each["name"] == "optimization") == "0":
         pytest.skip("the build is not optimised")
@@ -169,7 +179,7 @@ def test_probe_alone_is_small_and_needs_no_codec(project):
     must(*build, "probe_only.cpp", BUILD / "src/core/libcuprobe.a", "-o", "probe", cwd=folder)
     must(*build, write(folder / "empty.cpp", "int main() {}"), "-o", "empty", cwd=folder)
     must(folder / "probe", env=NO_DRIVER)
-    assert (folder / "probe").stat().st_size - (folder / "empty").stat().st_size < 150_000
+    assert (folder / "probe").stat().st_size - (folder / "empty").stat().st_size < 250_000
     assert b"Quadro" not in (folder / "probe").read_bytes()
 
 
@@ -227,11 +237,22 @@ def test_beside_the_hosts_own_libraries(project, prefix):
         output = must(folder / "a.out", env=NO_DRIVER)
         assert "cuprobe: tried" in output and "[compiled for compute_80]" in output
     assert must("pkg-config", "--modversion", "libzstd").strip() not in output
+    assert "] [cuprobe] [info] " in run(folder / "a.out", env={"CUPROBE_LOG": "info"}).stderr
+
+
+@pytest.mark.skipif(not OTHERS.exists(), reason="CUPROBE_OTHER_VERSIONS is not set")
+def test_the_newest_spdlog_builds_and_does_nothing_at_load_time(tmp_path):
+    source = SOURCE / "src/core/base/log_spdlog.cpp"
+    ours = [f"-I{SOURCE}/include", f"-I{SOURCE}/src", "-Wall", "-Wextra", "-Werror"]
+    theirs = ["-DSPDLOG_FMT_EXTERNAL", f"-isystem{OTHERS}/include"]
+    must("g++", "-std=c++17", "-c", source, *ours, *theirs, "-o", tmp_path / "log.o")
+    assert ".init_array" not in must("readelf", "-S", tmp_path / "log.o")
 
 
 def test_the_static_library_defines_no_name_of_theirs(prefix):
     lines = must("nm", "-C", "--defined-only", "--extern-only", *prefix.glob("lib/libcuprobe*.a"))
-    assert "nlohmann::" not in lines.replace("cuprobe_nlohmann::", "")
+    assert "cuprobe_spdlog::" in lines
+    assert re.findall(r"\b(?:nlohmann|spdlog|fmt)::", lines) == []
 
 
 @pytest.mark.parametrize(

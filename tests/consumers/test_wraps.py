@@ -12,6 +12,7 @@ from harness import must, write
 # For each wrap: the dependency, where its archive keeps the headers, and which those are.
 WRAPS = {
     "nlohmann_json": ("nlohmann_json", "include", "nlohmann"),
+    "spdlog": ("spdlog", "include", "spdlog"),
     "cli11": ("CLI11", "include", "CLI"),
     "doctest": ("doctest", ".", "doctest"),
     "zstd": ("libzstd", "lib", "zstd*.h"),
@@ -20,6 +21,7 @@ WRAPS = {
 # A source file that includes each.
 USERS = {
     "nlohmann_json": "core/unity/reports.cpp",
+    "spdlog": "base/log_spdlog.cpp",
     "cli11": "cli/command_line.cpp",
     "doctest": "helpers-unity0.cpp",
     "zstd": "core/unity/readers.cpp",
@@ -62,7 +64,9 @@ def test_every_dependency_falls_back_to_its_wrap(repository, tmp_path):
     assert {wrap.stem for wrap in (source / "subprojects").glob("*.wrap")} == set(WRAPS)
     folders = {name: stand_in(source / "subprojects", name, tmp_path / name) for name in WRAPS}
     forced = ",".join(dependency for dependency, _, _ in WRAPS.values())
-    must("meson", "setup", build, source, f"--force-fallback-for={forced}")
+    # The stand-in is Debian's spdlog, which has no fmt of its own.
+    options = [f"--force-fallback-for={forced}", "-Dcpp_args=-DSPDLOG_FMT_EXTERNAL"]
+    must("meson", "setup", build, source, *options)
 
     for name, user in USERS.items():
         assert f"subprojects/{folders[name]}/" in included_by(build, user)
@@ -76,12 +80,11 @@ def test_every_dependency_falls_back_to_its_wrap(repository, tmp_path):
 
 
 def test_cmake_takes_nothing_from_outside_a_compilers_sysroot(repository, tmp_path):
-    """This sysroot lacks nlohmann_json and LZ4, and the package cache serves offline."""
+    """This sysroot lacks nlohmann_json, spdlog and LZ4, and the package cache serves offline."""
     sysroot, build = tmp_path / "sysroot", tmp_path / "build"
     (sysroot / "usr/include").mkdir(parents=True)
-    headers = [
-        each for each in Path("/usr/include").iterdir() if each.stem not in ("nlohmann", "lz4")
-    ]
+    absent = ("nlohmann", "spdlog", "lz4")
+    headers = [each for each in Path("/usr/include").iterdir() if each.stem not in absent]
     for path in [*headers, *Path("/").glob("lib*"), *Path("/usr").glob("lib*")]:
         (sysroot / path.relative_to("/")).symlink_to(path)
     compiler = write(tmp_path / "bin/c++", f'#!/bin/sh\nexec g++ --sysroot={sysroot} "$@"\n')
@@ -95,3 +98,4 @@ def test_cmake_takes_nothing_from_outside_a_compilers_sysroot(repository, tmp_pa
     assert "cuprobe_nlohmann_json-src/include/" in included_by(build, USERS["nlohmann_json"])
     assert "cuprobe_lz4-src/lib/lz4.h" in included_by(build, USERS["lz4"])
     assert f"CUPROBE_zstd_INCLUDE:PATH={sysroot}/" in (build / "CMakeCache.txt").read_text()
+    assert "log_plain.cpp" in (build / "compile_commands.json").read_text()

@@ -1,7 +1,7 @@
 // Cubin and PTX, without the compression that would hide them from the fuzzer.
-#include "core/binary/image.hpp"
-
 #include "core/base/source.hpp"
+#include "core/binary/cubin.hpp"
+#include "core/binary/ptx.hpp"
 #include "target.hpp"
 
 void fuzz(std::string_view bytes) {

@@ -1,4 +1,5 @@
 // Saved `devices` documents. What is read must print, and read back the same.
+#include "core/driver/device_table.hpp"
 #include "target.hpp"
 
 void fuzz(std::string_view bytes) {

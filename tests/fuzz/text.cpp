@@ -1,5 +1,7 @@
 // What people type, kernel names, and the loader's own lists.
+#include "core/base/demangle.hpp"
 #include "core/ldso/search.hpp"
+#include "core/nvidia/releases.hpp"
 #include "target.hpp"
 
 void fuzz(std::string_view bytes) {

@@ -3,6 +3,7 @@
 #include <lz4.h>
 #include <zstd.h>
 
+#include "core/nvidia/releases.hpp"
 #include "helpers/files.hpp"
 
 namespace cuprobe::test {
@@ -46,7 +47,7 @@ Target target_named(const std::string& name) {
 }
 
 std::string bytes_of(const Entry& entry) {
-  constexpr std::uint16_t kKinds[] = {2, 1, 8, 0x40, 0x400, 0x80};
+  constexpr std::uint16_t kKinds[] = {2, 1, 8, 0x40, 0x80, 0x400};
   constexpr std::uint64_t kSuffixFlags[] = {0, 0x200000, 0x100000};
   constexpr std::uint64_t kCompressionFlags[] = {0, 0x2000, 0x8000};
 

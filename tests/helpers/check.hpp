@@ -8,6 +8,13 @@
 
 #include <cuprobe/cuprobe.hpp>
 
+#include "core/base/demangle.hpp"
+#include "core/binary/summary.hpp"
+#include "core/compat/assess.hpp"
+#include "core/driver/device_table.hpp"
+#include "core/driver/jit_settings.hpp"
+#include "core/nvidia/gpus.hpp"
+#include "core/nvidia/releases.hpp"
 #include "helpers/builder.hpp"
 #include "helpers/fake_machine.hpp"
 #include "helpers/files.hpp"

@@ -8,6 +8,7 @@
 
 #include "core/base/text.hpp"
 #include "core/binary/read.hpp"
+#include "core/binary/stream_source.hpp"
 #include "core/binary/window.hpp"
 
 namespace cuprobe::test {

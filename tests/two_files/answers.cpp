@@ -18,6 +18,6 @@ int main(int argc, char** argv) {
   for (const auto& each : cuprobe::choose_backend_among({argv + 1, argv + argc}).candidates) {
     std::cout << each.choice.message << '\n';
   }
-  for (const cuprobe::Device& device : cuprobe::probe().devices) std::cout << to_table(device);
+  for (const cuprobe::Device& device : cuprobe::probe().devices) std::cout << device << '\n';
   std::cout << cuprobe::header_line() << cuprobe::runs_natively() << '\n';
 }

@@ -69,7 +69,7 @@ std::string lines_for(const Binary& binary) {
 
 void write_outline(const std::string& wheel) {
   const Inventory inventory = read_inputs({{wheel}});
-  if (!inventory.errors.empty()) throw_error(inventory.errors[0]);
+  if (!inventory.errors.empty()) detail::throw_error(inventory.errors[0]);
   std::map<std::string, Binary> files;
   for (const CodeFile& each : inventory.code) files[each.binary.path] = each.binary;
   for (const HostFile& host : inventory.host_files) {

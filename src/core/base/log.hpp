@@ -1,4 +1,7 @@
+// The calls that write to the log. A line is put together only if it will be logged.
 #pragma once
+
+#include <string>
 
 #include <cuprobe/log.hpp>
 

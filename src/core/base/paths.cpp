@@ -1,5 +1,14 @@
+// Takes paths apart, joins them and matches them, without looking at any file.
 #include "core/base/paths.hpp"
 
+#include <algorithm>
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/base/platform.hpp"
 #include "core/base/text.hpp"
 
 namespace cuprobe {
@@ -14,6 +23,18 @@ bool is_absolute(std::string_view path) {
   if (starts_with(path, "/")) return true;
   if (!kIsWindows) return false;
   return starts_with(path, "\\") || (path.size() >= 2 && is_letter(path[0]) && path[1] == ':');
+}
+
+std::string_view file_name(std::string_view path) { return path.substr(path.rfind('/') + 1); }
+
+std::string folder_of(std::string_view path) {
+  const auto slash = path.rfind('/');
+  if (slash == std::string_view::npos) return ".";
+  return std::string(path.substr(0, std::max<std::size_t>(slash, 1)));
+}
+
+std::string path_beside(std::string_view file, std::string_view path) {
+  return starts_with(path, "/") ? std::string(path) : cat(folder_of(file), '/', path);
 }
 
 std::string normal_path(std::string_view path) {

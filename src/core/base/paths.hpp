@@ -1,39 +1,13 @@
+// Paths as text. They are UTF-8 with `/` between the parts, on every system. `std::filesystem` is
+// no use for them: on Windows it takes a `std::string` to be in the ANSI code page.
 #pragma once
 
 #include <string>
 #include <string_view>
 
+#include "core/base/platform.hpp"
+
 namespace cuprobe {
-
-// What is known of the system at compile time. Other code asks with a plain `if`.
-
-#if defined(__linux__)
-inline constexpr bool kIsLinux = true;
-#else
-inline constexpr bool kIsLinux = false;
-#endif
-
-#if defined(_WIN32)
-inline constexpr bool kIsWindows = true;
-#else
-inline constexpr bool kIsWindows = false;
-#endif
-
-/// In what scripts/amalgamate writes, which does without the rarer readers to stay small.
-#ifdef CUPROBE_TWO_FILES
-inline constexpr bool kIsTwoFiles = true;
-#else
-inline constexpr bool kIsTwoFiles = false;
-#endif
-
-#if defined(__aarch64__)
-inline constexpr std::string_view kProcessor = "aarch64";
-#else
-inline constexpr std::string_view kProcessor = "x86_64";
-#endif
-
-// Paths as text. They are UTF-8 with `/` between the parts, on every system. `std::filesystem` is
-// no use for them: on Windows it takes a `std::string` to be in the ANSI code page.
 
 /// Between the folders of `PATH` and its like.
 inline constexpr char kPathListSeparator = kIsWindows ? ';' : ':';
@@ -47,6 +21,17 @@ bool is_absolute(std::string_view path);
 /// Without `.`, `a/..`, doubled slashes or a last slash, and "." where nothing is left. Looks at
 /// no file, so it also suits the name of an archive's member.
 std::string normal_path(std::string_view path);
+
+std::string_view file_name(std::string_view path);
+/// "." for a path that names no folder.
+std::string folder_of(std::string_view path);
+/// A path that is relative to the folder of `file`, unless it is absolute.
+std::string path_beside(std::string_view file, std::string_view path);
+
+/// Whether it may be a hash that auditwheel or delvewheel has put into a file's name.
+inline bool is_hash(std::string_view word) {
+  return word.size() >= 8 && word.find_first_not_of("0123456789abcdef") == std::string_view::npos;
+}
 
 /// Whether all of `text` matches a shell pattern: `*`, `?`, `[a-z]`, `[!a]`, `[[:digit:]]`, and `\`
 /// before a character that is meant as it is. `*` and `?` also match a `/`.

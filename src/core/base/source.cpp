@@ -1,25 +1,26 @@
+// Reads ranges and names from a Source, without trusting the sizes that a file claims.
 #include "core/base/source.hpp"
 
-#include <system_error>
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
 
+#include <cuprobe/result.hpp>
 #include <cuprobe/text.hpp>
 
+#include "core/base/failure.hpp"
+#include "core/base/limits.hpp"
 #include "core/base/text.hpp"
 
 namespace cuprobe {
-
-void fail(ErrorCode code, std::string cause) { throw Failure{code, std::move(cause)}; }
-
-void fail_damaged(std::uint64_t offset, const std::string& cause) {
-  fail(ErrorCode::damaged, cat("damaged at offset ", hex(offset), ": ", cause));
-}
 
 void check_library_count(std::size_t count) {
   if (count < limits::kNeededLibraries) return;
   fail(ErrorCode::over_limit, cat("needs over ", limits::kNeededLibraries, " libraries"));
 }
-
-std::string system_message(int error) { return std::generic_category().message(error); }
 
 namespace {
 
@@ -82,10 +83,6 @@ std::string Source::read_name(std::uint64_t offset, std::size_t longest) {
     if (part.size() < kStep) break;
   }
   return name;
-}
-
-void fail_if_stopped(const std::atomic<bool>& stop) {
-  if (stop) fail(ErrorCode::unavailable, "the caller stopped the work");
 }
 
 }  // namespace cuprobe

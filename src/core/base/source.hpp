@@ -1,96 +1,17 @@
+// Bytes that can be read at an offset, and the checked primitives under every parser.
 #pragma once
 
-#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
 #include <functional>
 #include <memory>
-#include <new>
 #include <string_view>
 #include <vector>
 
-#include <cuprobe/result.hpp>
+#include "core/base/failure.hpp"
 
 namespace cuprobe {
-
-// Inside the library a failure is thrown, which keeps the parsers free of error plumbing.
-// guarded() turns it into a Result at the public boundary.
-
-struct Failure {
-  ErrorCode code;
-  std::string cause;
-};
-
-[[noreturn]] void fail(ErrorCode code, std::string cause);
-[[noreturn]] void fail_damaged(std::uint64_t offset, const std::string& cause);
-/// The text of an `errno` value, without strerror's shared buffer.
-std::string system_message(int error);
-
-template <class Work>
-auto guarded(const std::string& path, Work work) -> Result<decltype(work())> {
-  try {
-    return work();
-  } catch (Failure& failure) {
-    return Error{failure.code, path, std::move(failure.cause)};
-  } catch (const std::bad_alloc&) {
-    return Error{ErrorCode::unavailable, path, "out of memory"};
-  }
-}
-
-/// What `work` gives, or `fallback` where it fails.
-template <class T, class Work>
-T guarded_or(T fallback, Work work) {
-  auto done = guarded("", work);
-  return done ? T(std::move(*done)) : std::move(fallback);
-}
-
-/// For work that gives nothing. Empty where it succeeds.
-template <class Work>
-std::optional<Error> failure_of(Work work) {
-  const auto done = guarded("", [&] {
-    work();
-    return true;
-  });
-  return done ? std::nullopt : std::optional(done.error());
-}
-
-// What an input may ask of us. docs/inputs.md lists the same limits for users.
-
-namespace limits {
-
-/// One image, stored or expanded. The largest real one known expands to 135 MB.
-constexpr std::size_t kImageBytes = std::size_t{1} << 30;
-/// A cubin outside any container is listed only up to this size, since it is held whole.
-constexpr std::size_t kEmbeddedCubinBytes = std::size_t{16} << 20;
-/// Section headers, relocations, names and the like.
-constexpr std::size_t kTableBytes = std::size_t{256} << 20;
-/// cuFFT, the largest known, has 23,984 of each.
-constexpr std::size_t kContainers = 1'000'000;
-constexpr std::size_t kImages = 2'000'000;
-/// Real files name about 20. The bound keeps every list of targets short.
-constexpr std::size_t kDistinctTargets = 512;
-constexpr std::size_t kNeededLibraries = 4096;
-/// Longer names are cut.
-constexpr std::size_t kNameBytes = 4096;
-/// Saved `devices` documents, in one text.
-constexpr std::size_t kSavedBytes = std::size_t{256} << 20;
-/// One of them. A device takes 8 KB.
-constexpr std::size_t kSavedDocumentBytes = std::size_t{1} << 20;
-
-/// In one object. A device has about 160 attributes.
-constexpr std::size_t kSavedKeys = 2048;
-constexpr std::size_t kSavedNodes = 100'000;
-
-}  // namespace limits
-
-// The checked primitives under every parser.
-
-constexpr std::uint64_t kKiB = 1024;
-constexpr std::uint64_t kMiB = 1024 * kKiB;
-
-/// Refuses one library more than limits::kNeededLibraries.
-void check_library_count(std::size_t count);
 
 /// A run of bytes whose numbers come from a file, so nothing here may overflow.
 struct Range {
@@ -162,23 +83,6 @@ class Source {
     if (!values.empty()) std::memcpy(values.data(), bytes.data(), values.size() * sizeof(T));
     return values;
   }
-};
-
-void fail_if_stopped(const std::atomic<bool>& stop);
-
-/// Fails once `stop` is set, which ends whatever is reading it.
-class StoppableSource final : public Source {
- public:
-  StoppableSource(Source& source, const std::atomic<bool>& stop) : source_(source), stop_(stop) {}
-  std::size_t read(std::uint64_t offset, char* out, std::size_t size) override {
-    fail_if_stopped(stop_);
-    return source_.read(offset, out, size);
-  }
-  std::uint64_t size() override { return source_.size(); }
-
- private:
-  Source& source_;
-  const std::atomic<bool>& stop_;
 };
 
 class BufferSource final : public Source {

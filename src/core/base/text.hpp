@@ -1,6 +1,6 @@
+// Builds and takes apart text, the same in every locale.
 #pragma once
 
-#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <cstdint>
@@ -20,41 +20,6 @@ const char* name_of(Enum value, Names... names) {
   const std::array<const char*, sizeof...(Names)> table{names...};
   const auto index = static_cast<std::size_t>(value);
   return index < table.size() ? table[index] : "unknown";
-}
-
-/// Adds to a short sorted list, unless the value is there.
-template <class T>
-void insert_sorted(std::vector<T>& list, const T& value) {
-  const auto place = std::lower_bound(list.begin(), list.end(), value);
-  if (place == list.end() || value < *place) list.insert(place, value);
-}
-
-/// The first element that `matches`, or null.
-template <class Range, class Predicate>
-auto* find_first(Range& range, Predicate matches) {
-  const auto found = std::find_if(std::begin(range), std::end(range), matches);
-  return found == std::end(range) ? nullptr : &*found;
-}
-
-/// The first element whose `member` has that value, or null.
-template <class Range, class Member, class T>
-auto* find_with(Range& range, Member member, const T& value) {
-  return find_first(range, [&](const auto& each) { return each.*member == value; });
-}
-
-template <class Range, class Predicate>
-bool any(const Range& range, Predicate matches) {
-  return std::any_of(std::begin(range), std::end(range), matches);
-}
-
-template <class T, class Predicate>
-void remove_where(std::vector<T>& list, Predicate matches) {
-  list.erase(std::remove_if(list.begin(), list.end(), matches), list.end());
-}
-
-template <class Range, class T>
-bool includes(const Range& range, const T& value) {
-  return std::find(std::begin(range), std::end(range), value) != std::end(range);
 }
 
 template <class T>
@@ -100,11 +65,6 @@ inline bool contains(std::string_view text, std::string_view part) {
 constexpr bool is_digit(char c) { return c >= '0' && c <= '9'; }
 constexpr bool is_letter(char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z'); }
 
-/// Whether it may be a hash that auditwheel or delvewheel has put into a file's name.
-inline bool is_hash(std::string_view word) {
-  return word.size() >= 8 && word.find_first_not_of("0123456789abcdef") == std::string_view::npos;
-}
-
 /// Removes `prefix` from `text` where it is there.
 inline bool consume(std::string_view& text, std::string_view prefix) {
   if (!starts_with(text, prefix)) return false;
@@ -129,11 +89,6 @@ std::string_view trim(std::string_view text);
 std::string lower(std::string_view text);
 /// Keeps empty pieces, so that joining them gives the text back.
 std::vector<std::string_view> split(std::string_view text, char separator);
-std::string_view file_name(std::string_view path);
-/// "." for a path without one.
-std::string folder_of(std::string_view path);
-/// A path that is relative to the folder of `file`, unless it is absolute.
-std::string path_beside(std::string_view file, std::string_view path);
 /// "0x1f40".
 std::string hex(std::uint64_t value);
 /// The two digits of one byte.
@@ -151,8 +106,5 @@ std::vector<int> parse_dotted(std::string_view text);
 
 /// The text as one word of a POSIX shell's command, in quotes where it needs them.
 std::string shell_word(std::string_view text);
-
-/// Drops a byte order mark and converts UTF-16.
-std::string to_utf8(std::string_view bytes);
 
 }  // namespace cuprobe

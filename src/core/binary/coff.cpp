@@ -1,7 +1,20 @@
+// Reads the headers, imports, exports and relocations of PE and COFF files.
 #include "core/binary/coff.hpp"
 
+#include <algorithm>
 #include <array>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string_view>
+#include <vector>
 
+#include <cuprobe/result.hpp>
+
+#include "core/base/failure.hpp"
+#include "core/base/limits.hpp"
+#include "core/base/ranges.hpp"
+#include "core/base/source.hpp"
 #include "core/base/text.hpp"
 
 namespace cuprobe {
@@ -88,8 +101,9 @@ std::uint64_t offset_of(const Coff& coff, std::uint64_t address) {
 std::string read_pe_name(Source& file, const Coff& coff, std::uint64_t address) {
   const std::uint64_t offset = offset_of(coff, address);
   std::string name = file.read_name(offset, limits::kNameBytes);
-  if (file.read_some({offset + name.size(), 1}).empty())
+  if (file.read_some({offset + name.size(), 1}).empty()) {
     fail_damaged(offset, "an imported name has no end");
+  }
   return name;
 }
 
@@ -201,8 +215,9 @@ std::vector<Range> linking_tables(const Coff& coff) {
   constexpr std::uint64_t kMostBytes = 8 * kMiB;
   std::vector<Range> tables;
   // The names follow the table of imports, and its size leaves them out.
-  if (coff.imports.offset != 0)
+  if (coff.imports.offset != 0) {
     tables.push_back({offset_of(coff, coff.imports.offset), kMostBytes / 4});
+  }
   if (coff.exports.offset != 0) {
     tables.push_back(
         {offset_of(coff, coff.exports.offset), std::min(coff.exports.size, kMostBytes)});

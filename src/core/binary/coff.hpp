@@ -1,6 +1,13 @@
 // The headers of Windows' executables and DLLs (PE), and of its objects (COFF).
 #pragma once
 
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <string>
+#include <string_view>
+#include <vector>
+
 #include "core/base/source.hpp"
 
 namespace cuprobe {

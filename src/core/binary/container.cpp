@@ -1,20 +1,36 @@
+// Reads a container's entries, and decodes as few of their payloads as settle a verdict.
 #include "core/binary/container.hpp"
 
-#include <lz4.h>
-#include <zstd_errors.h>
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
 
+#include <cuprobe/binary.hpp>
+#include <cuprobe/result.hpp>
+#include <cuprobe/target.hpp>
+#include <cuprobe/version.hpp>
+
+#include "core/base/failure.hpp"
+#include "core/base/limits.hpp"
+#include "core/base/ranges.hpp"
+#include "core/base/source.hpp"
 #include "core/base/text.hpp"
+#include "core/binary/cubin.hpp"
+#include "core/binary/decompressor.hpp"
 #include "core/binary/elf.hpp"
+#include "core/binary/fatbin.hpp"
+#include "core/binary/image.hpp"
+#include "core/binary/ptx.hpp"
+#include "core/binary/window.hpp"
 #include "core/nvidia/releases.hpp"
 
 namespace cuprobe {
 namespace {
-
-/// Lack of memory says nothing about the data.
-bool succeeded(std::size_t zstd_result) {
-  if (ZSTD_getErrorCode(zstd_result) == ZSTD_error_memory_allocation) throw std::bad_alloc();
-  return ZSTD_isError(zstd_result) == 0;
-}
 
 // No header field marks an empty image, so small ones are decoded. The largest empty cubin known
 // has 9 KB, and debug information multiplies that.
@@ -163,47 +179,6 @@ std::uint64_t skip_zeros(Window& window, std::uint64_t offset) {
 
 }  // namespace
 
-ZSTD_DCtx* Decompressor::zstd() {
-  if (!zstd_) {
-    zstd_.reset(ZSTD_createDCtx(), ZSTD_freeDCtx);
-    if (!zstd_) throw std::bad_alloc();
-    // An image is one frame whose window may be all of it: allow limits::kImageBytes.
-    ZSTD_DCtx_setParameter(zstd_.get(), ZSTD_d_windowLogMax, 30);
-  }
-  return zstd_.get();
-}
-
-std::optional<std::string_view> Decompressor::expand(Compression compression,
-                                                     std::string_view payload, std::size_t size) {
-  if (compression == Compression::none) return payload;
-  char* out = output_.reserve(size);
-  const bool whole =
-      compression == Compression::zstd
-          ? ZSTD_decompressDCtx(zstd(), out, size, payload.data(), payload.size()) == size
-          : LZ4_decompress_safe(payload.data(), out, static_cast<int>(payload.size()),
-                                static_cast<int>(size)) == static_cast<int>(size);
-  return whole ? std::optional(std::string_view(out, size)) : std::nullopt;
-}
-
-std::optional<std::string_view> Decompressor::expand_prefix(Compression compression,
-                                                            std::string_view payload,
-                                                            std::size_t size) {
-  if (compression == Compression::none) return payload.substr(0, size);
-  char* out = output_.reserve(size);
-  bool whole = false;
-  if (compression == Compression::zstd) {
-    ZSTD_DCtx_reset(zstd(), ZSTD_reset_session_only);
-    ZSTD_inBuffer input{payload.data(), payload.size(), 0};
-    ZSTD_outBuffer output{out, size, 0};
-    whole = succeeded(ZSTD_decompressStream(zstd(), &output, &input)) && output.pos == size;
-  } else {
-    const auto wanted = static_cast<int>(size);
-    whole = LZ4_decompress_safe_partial(payload.data(), out, static_cast<int>(payload.size()),
-                                        wanted, wanted) == wanted;
-  }
-  return whole ? std::optional(std::string_view(out, size)) : std::nullopt;
-}
-
 Container hold_bare(BareImage bare, std::uint64_t size, bool keep_kernels) {
   Container container;
   Image& image = container.images.emplace_back();
@@ -221,8 +196,7 @@ void ContainerReader::check_start(const Entry& entry) {
   const std::string_view start = window_.peek(entry.payload.offset, kZstdHeaderBytes);
   if (start.size() < kZstdHeaderBytes) fail_image(entry, "is cut short");
   if (image.compression == Compression::zstd) {
-    const auto stated = ZSTD_getFrameContentSize(start.data(), start.size());
-    if (stated == image.expanded_bytes || stated == ZSTD_CONTENTSIZE_UNKNOWN) return;
+    if (Decompressor::frame_may_expand_to(start, image.expanded_bytes)) return;
     fail_image(entry, "does not decompress");
   }
   const bool plain = image.compression == Compression::none;

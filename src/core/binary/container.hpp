@@ -1,35 +1,26 @@
+// Reads one fatbinary container into a Container.
 #pragma once
 
-#include <zstd.h>
-
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
 #include <unordered_map>
 #include <unordered_set>
+#include <vector>
 
 #include <cuprobe/binary.hpp>
 #include <cuprobe/inspect.hpp>
+#include <cuprobe/target.hpp>
 
+#include "core/base/text.hpp"
+#include "core/binary/decompressor.hpp"
 #include "core/binary/fatbin.hpp"
 #include "core/binary/image.hpp"
 #include "core/binary/window.hpp"
 
 namespace cuprobe {
-
-/// Expands images into one buffer. A result is valid until the next call, and empty for bad data.
-class Decompressor {
- public:
-  /// Exactly `size` bytes from a whole payload.
-  std::optional<std::string_view> expand(Compression compression, std::string_view payload,
-                                         std::size_t size);
-  /// The first `size` bytes, from as much of the payload as they may take.
-  std::optional<std::string_view> expand_prefix(Compression compression, std::string_view payload,
-                                                std::size_t size);
-
- private:
-  ZSTD_DCtx_s* zstd();
-
-  std::shared_ptr<ZSTD_DCtx_s> zstd_;
-  Scratch output_;
-};
 
 /// A container, with what its bytes tell of its role.
 struct FoundContainer {
@@ -41,7 +32,7 @@ struct FoundContainer {
   std::optional<std::uint64_t> kind;
   /// The kinds of large PTX that a BackwardSearch passed over.
   std::vector<std::uint64_t> unread_ptx;
-  bool ends_in_large_image = false;  ///< So it could be sampled.
+  bool ends_in_large_image = false;  ///< Only a container's last image is ever sampled.
 };
 
 enum class Depth {
@@ -81,8 +72,7 @@ class ContainerReader {
   /// The container whose marker is at `offset`, as a loose one. Throws where it is not whole.
   FoundContainer read(std::uint64_t offset);
   /// A cubin that a program keeps as data. Empty unless a whole one starts at `offset`. Nothing
-  /// says
-  /// that one should, so whatever else lies there is no damage.
+  /// says that one should, so whatever else lies there is no damage.
   std::optional<Container> read_embedded(std::uint64_t offset);
   /// After read() has thrown, where to search on. That is never before anything that was read.
   std::uint64_t resume_at() const { return resume_at_; }

@@ -1,5 +1,21 @@
+// Reads the headers, the dynamic section and the symbol versions of an ELF file.
 #include "core/binary/elf.hpp"
 
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <initializer_list>
+#include <optional>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include <cuprobe/result.hpp>
+
+#include "core/base/failure.hpp"
+#include "core/base/limits.hpp"
+#include "core/base/ranges.hpp"
+#include "core/base/source.hpp"
 #include "core/base/text.hpp"
 #include "core/os/files.hpp"
 

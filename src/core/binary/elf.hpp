@@ -1,13 +1,19 @@
+// The headers of a 64-bit little-endian ELF file: a host binary or a cubin.
 #pragma once
 
 #include <array>
+#include <cstddef>
+#include <cstdint>
+#include <initializer_list>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
 
-#include "core/base/paths.hpp"
+#include "core/base/platform.hpp"
 #include "core/base/source.hpp"
 
 namespace cuprobe {
-
-// The headers of a 64-bit little-endian ELF file: a host binary or a cubin.
 
 // Not every system has <elf.h>. The fields are named as in the ELF specification, and so are the
 // constants (PT_LOAD is kPtLoad), which therefore cannot clash with that header's macros.

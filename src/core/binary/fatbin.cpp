@@ -1,7 +1,24 @@
+// Checks and decodes the headers of a fatbinary's entries.
 #include "core/binary/fatbin.hpp"
 
-#include <cuprobe/text.hpp>
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string_view>
+#include <utility>
+#include <vector>
 
+#include <cuprobe/binary.hpp>
+#include <cuprobe/result.hpp>
+#include <cuprobe/target.hpp>
+#include <cuprobe/text.hpp>
+#include <cuprobe/version.hpp>
+
+#include "core/base/failure.hpp"
+#include "core/base/limits.hpp"
+#include "core/base/ranges.hpp"
+#include "core/base/source.hpp"
 #include "core/base/text.hpp"
 #include "core/nvidia/releases.hpp"
 

@@ -1,7 +1,14 @@
 // The headers of a fatbinary. docs/fatbin-format.md describes the format.
 #pragma once
 
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string_view>
+#include <vector>
+
 #include <cuprobe/binary.hpp>
+#include <cuprobe/target.hpp>
 
 #include "core/base/source.hpp"
 

@@ -1,8 +1,15 @@
+// What the readers of cubins and of PTX find in an image's payload.
 #pragma once
 
-#include <cuprobe/binary.hpp>
+#include <optional>
+#include <string_view>
+#include <vector>
 
-#include "core/base/source.hpp"
+#include <cuprobe/binary.hpp>
+#include <cuprobe/target.hpp>
+#include <cuprobe/version.hpp>
+
+#include "core/base/text.hpp"
 
 namespace cuprobe {
 
@@ -19,11 +26,21 @@ struct Contents {
 /// What `nvcc --enable-tile` compiles for a translation unit that has no tile kernel.
 constexpr std::string_view kDummyKernel = "__$dummy_kernel";
 
-bool is_cubin(std::string_view head);
-/// Reads a whole cubin's symbols.
-Contents read_cubin(std::string_view bytes);
-/// What the start of a large cubin tells: its toolkit, and the names of its first kernels.
-Contents read_cubin_start(std::string_view prefix);
+/// Whether a variable is not the user's. Merely including Thrust, CUB or libcu++ puts empty tag
+/// objects into device memory, which would make a unit of a `.cu` file that has only host code.
+/// nvcc also adds a variable to every tile cubin.
+inline bool is_placeholder(std::string_view variable) {
+  if (variable == "___NV_TILE_LAUNCH_META_DATA___") return true;
+  return contains(variable, "_INTERNAL_") &&
+         (contains(variable, "4cuda") || contains(variable, "6thrust") ||
+          contains(variable, "3cub") || contains(variable, "4cute"));
+}
+
+/// Whether a function is not the user's. Old toolkits give every translation unit weak stand-ins
+/// for cudaMalloc and its like.
+inline bool is_stand_in(std::string_view function, bool weak) {
+  return function == kDummyKernel || (weak && starts_with(function, "cuda"));
+}
 
 /// An image that has no entry header to name its target.
 struct BareImage {
@@ -31,22 +48,5 @@ struct BareImage {
   Contents contents;
   std::optional<PtxVersion> ptx_version{};
 };
-
-/// Reads only its tables, however large its code is.
-BareImage read_bare_cubin(Source& source);
-
-/// Whether UTF-8 `head` starts as PTX does. Empty while it has shown only comments and space.
-std::optional<bool> starts_as_ptx(std::string_view head);
-
-struct PtxModule {
-  std::optional<PtxVersion> version;
-  bool complete = false;  ///< It does not stop in the middle of a statement or a function.
-  Contents contents;
-};
-
-/// Reads the top-level declarations of a whole module, or of its start.
-PtxModule read_ptx(std::string_view text);
-/// The same for up to `most` bytes of a file in any encoding, of which it holds a piece at a time.
-PtxModule read_ptx(Source& source, std::uint64_t most);
 
 }  // namespace cuprobe

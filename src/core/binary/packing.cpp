@@ -1,7 +1,18 @@
+// The signatures of packages and compressed files.
 #include "core/binary/packing.hpp"
 
 #include <charconv>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string_view>
+#include <vector>
 
+#include <cuprobe/binary.hpp>
+
+#include "core/base/limits.hpp"
+#include "core/base/ranges.hpp"
+#include "core/base/source.hpp"
 #include "core/base/text.hpp"
 #include "core/binary/elf.hpp"
 
@@ -78,14 +89,7 @@ bool has_lha_method(std::string_view head) {
 }
 
 bool is_bzip2(std::string_view head) {
-  return has_at(head, 4, "1AY&SY") || has_at(head, 4, "\x17rE8P\x90");  // The second is empty.
-}
-
-bool is_shell_script(std::string_view head) {
-  if (!starts_with(head, "#!")) return false;
-  const std::vector<std::string_view> words =
-      split(head.substr(0, head.find_first_of("\r\n")), ' ');
-  return any(words, [](std::string_view word) { return ends_with(word, "sh"); });
+  return has_at(head, 4, "1AY&SY") || has_at(head, 4, "\x17rE8P\x90");  // Or an empty stream.
 }
 
 bool is_shell_with_payload(std::string_view head) {
@@ -106,105 +110,115 @@ bool is_conda_installer(std::string_view head) {
   return says_early(head, "Created by constructor") && is_shell_with_payload(head);
 }
 bool has_zip_line(std::string_view head) { return contains(head, "\nPK\3\4"); }
-bool is_squashfs(std::string_view head) { return has_at(head, 29, "\0"sv); }  // Of its version.
-
-constexpr PackedFormat archive_format(Packing packing, const char* name, const char* command) {
-  return {packing, Format::other, Purpose::archive, name, command};
-}
-constexpr PackedFormat stream_format(Packing packing, const char* name, const char* command) {
-  return {packing, Format::compressed, Purpose::data, name, command};
-}
-constexpr PackedFormat software_format(Packing packing, const char* name, const char* command) {
-  return {packing, Format::other, Purpose::software, name, command};
-}
-
-// NumPy and PyTorch save arrays as zips, so only its name makes a zip more than data.
-constexpr PackedFormat kZip{Packing::zip, Format::zip, Purpose::data, "a zip archive", "unzip %"};
-constexpr PackedFormat kTar{Packing::tar, Format::tar, Purpose::archive, "a tar archive",
-                            "tar -xf %"};
-constexpr auto kCpio = archive_format(Packing::cpio, "a cpio archive", "cpio -id < %");
-constexpr auto kZstdStream = stream_format(Packing::zstd, "a zstd stream", "zstd -d %");
-constexpr auto kLz4Stream = stream_format(Packing::lz4, "an LZ4 stream", "lz4 -d %");
-constexpr auto kUuencoded = stream_format(Packing::uuencode, "a uuencoded file", "uudecode %");
-constexpr auto kAppImage =
-    software_format(Packing::closed, "an AppImage", "env % --appimage-extract");
-constexpr auto kScriptWithPayload =
-    archive_format(Packing::closed, "a shell script with a payload", "binwalk -e %");
+/// The high byte of its version number is zero.
+bool is_squashfs(std::string_view head) { return has_at(head, 29, "\0"sv); }
 
 struct PackingSignature {
   std::size_t offset;
   std::string_view bytes;
   bool (*confirms)(std::string_view head);
-  PackedFormat format;
+  Packing packing;
 };
 
-/// The first that matches counts.
+/// The first signature that matches counts.
 constexpr PackingSignature kPackingSignatures[] = {
-    {0, "", has_tar_checksum, kTar},
-    {0, "PK\3\4", nullptr, kZip},
-    {0, "PK\5\6", nullptr, kZip},
-    {0, "\x1F\x8B\x08", nullptr, stream_format(Packing::gzip, "a gzip stream", "gzip -dk %")},
-    {0, "\xFD\x37zXZ\0"sv, nullptr, stream_format(Packing::xz, "an xz stream", "xz -dk %")},
-    {0, "\x28\xB5\x2F\xFD", nullptr, kZstdStream},
-    {1, "*M\x18", is_skippable_frame, kZstdStream},  // As pzstd writes it.
-    {0, "BZh", is_bzip2, stream_format(Packing::bzip2, "a bzip2 stream", "bzip2 -dk %")},
-    {0, "LZIP\1", nullptr, stream_format(Packing::lzip, "an lzip stream", "lzip -dk %")},
-    {0, "\x04\x22\x4D\x18", nullptr, kLz4Stream},
-    {0, "\x02\x21\x4C\x18", nullptr, kLz4Stream},
-    {0, "\x1F\x9D", has_compress_flags,
-     stream_format(Packing::compress, "a .Z stream", "gzip -dk %")},
-    {0, "begin ", has_uuencode_mode, kUuencoded},
-    {0, "begin-base64 ", has_uuencode_mode, kUuencoded},
-    {0, "!<arch>\ndebian-binary", nullptr,
-     software_format(Packing::deb, "a Debian package", "dpkg-deb -x % unpacked")},
-    {0, "\xED\xAB\xEE\xDB", nullptr,
-     software_format(Packing::rpm, "an RPM package", "rpm2cpio % | cpio -id")},
-    {0, "07070X", nullptr,
-     software_format(Packing::closed, "an RPM package in the format for large files",
-                     "rpm2archive - < % | tar -xz")},
-    {0, "07070", has_cpio_fields, kCpio},
-    {0, "\xC7\x71", has_binary_cpio_name, kCpio},
-    {0, "\x71\xC7", has_binary_cpio_name, kCpio},
-    {0, "7z\xBC\xAF\x27\x1C", nullptr,
-     archive_format(Packing::seven_zip, "a 7z archive", "7z x %")},
-    {0, "Rar!\x1A\7\0"sv, nullptr, archive_format(Packing::rar, "a RAR archive", "unrar x %")},
-    {0, "Rar!\x1A\7\1", nullptr, archive_format(Packing::rar5, "a RAR archive", "unrar x %")},
-    {0, "MSCF\0\0\0\0"sv, nullptr, archive_format(Packing::cab, "a cabinet", "cabextract %")},
-    {2, "-lh", has_lha_method, archive_format(Packing::lha, "an LHA archive", "lha x %")},
-    {0, "WARC/1.", nullptr, archive_format(Packing::warc, "a web archive", "bsdtar -xf %")},
+    {0, "", has_tar_checksum, Packing::tar},
+    {0, "PK\3\4", nullptr, Packing::zip},
+    {0, "PK\5\6", nullptr, Packing::zip},
+    {0, "\x1F\x8B\x08", nullptr, Packing::gzip},
+    {0, "\xFD\x37zXZ\0"sv, nullptr, Packing::xz},
+    {0, "\x28\xB5\x2F\xFD", nullptr, Packing::zstd},
+    {1, "*M\x18", is_skippable_frame, Packing::zstd},  // As pzstd writes it.
+    {0, "BZh", is_bzip2, Packing::bzip2},
+    {0, "LZIP\1", nullptr, Packing::lzip},
+    {0, "\x04\x22\x4D\x18", nullptr, Packing::lz4},
+    {0, "\x02\x21\x4C\x18", nullptr, Packing::lz4},
+    {0, "\x1F\x9D", has_compress_flags, Packing::compress},
+    {0, "begin ", has_uuencode_mode, Packing::uuencode},
+    {0, "begin-base64 ", has_uuencode_mode, Packing::uuencode},
+    {0, "!<arch>\ndebian-binary", nullptr, Packing::deb},
+    {0, "\xED\xAB\xEE\xDB", nullptr, Packing::rpm},
+    {0, "07070X", nullptr, Packing::large_rpm},
+    {0, "07070", has_cpio_fields, Packing::cpio},
+    {0, "\xC7\x71", has_binary_cpio_name, Packing::cpio},
+    {0, "\x71\xC7", has_binary_cpio_name, Packing::cpio},
+    {0, "7z\xBC\xAF\x27\x1C", nullptr, Packing::seven_zip},
+    {0, "Rar!\x1A\7\0"sv, nullptr, Packing::rar},
+    {0, "Rar!\x1A\7\1", nullptr, Packing::rar5},
+    {0, "MSCF\0\0\0\0"sv, nullptr, Packing::cab},
+    {2, "-lh", has_lha_method, Packing::lha},
+    {0, "WARC/1.", nullptr, Packing::warc},
 
-    {32, "SIF_MAGIC", nullptr,
-     software_format(Packing::closed, "an Apptainer image",
-                     "apptainer build --sandbox unpacked %")},
-    {0, "#!/usr/bin/env run-singularity\n", nullptr,
-     software_format(Packing::closed, "a Singularity 2 image",
-                     "apptainer build --sandbox unpacked %")},
-    {0, "hsqs", is_squashfs, software_format(Packing::closed, "a SquashFS image", "unsquashfs %")},
-    {0, "#!", is_makeself,
-     software_format(Packing::closed, "a makeself installer", "sh % --noexec --target unpacked")},
-    {0, "#!", is_driver_installer,
-     software_format(Packing::closed, "an NVIDIA driver installer", "sh % --extract-only")},
-    {0, "#!", is_conda_installer,
-     software_format(Packing::closed, "a conda installer", "bash % -b -p unpacked")},
-    {0, "#!", has_zip_line, kZip},
-    {0, "#!", is_shell_with_payload, kScriptWithPayload},
-    {0, "PK\7\x08PK", nullptr,
-     archive_format(Packing::closed, "a split zip archive", "zip -s 0 % --out whole.zip")},
-    {0, "xar!\0"sv, nullptr, archive_format(Packing::closed, "a xar archive", "bsdtar -xf %")},
-    {0, "MSWIM\0"sv, nullptr, archive_format(Packing::closed, "a Windows image", "7z x %")},
-    {0, "QFI\xFB", nullptr, archive_format(Packing::closed, "a QEMU disk image", "7z x %")},
-    {1024, "\xE2\xE1\xF5\xE0", nullptr,
-     archive_format(Packing::closed, "an EROFS image", "fsck.erofs --extract=unpacked %")},
-    {1080, "\x53\xEF", has_empty_boot_area,
-     archive_format(Packing::closed, "an ext file system", "7z x %")},
-    {0, "\x89LZO\0"sv, nullptr, stream_format(Packing::closed, "an lzop stream", "lzop -d %")},
-    {0, "LRZI\0"sv, nullptr, stream_format(Packing::closed, "an lrzip stream", "lrzip -d %")},
+    {32, "SIF_MAGIC", nullptr, Packing::apptainer},
+    {0, "#!/usr/bin/env run-singularity\n", nullptr, Packing::singularity},
+    {0, "hsqs", is_squashfs, Packing::squashfs},
+    {0, "#!", is_makeself, Packing::makeself},
+    {0, "#!", is_driver_installer, Packing::driver_installer},
+    {0, "#!", is_conda_installer, Packing::conda_installer},
+    {0, "#!", has_zip_line, Packing::zip},
+    {0, "#!", is_shell_with_payload, Packing::script_with_payload},
+    {0, "PK\7\x08PK", nullptr, Packing::split_zip},
+    {0, "xar!\0"sv, nullptr, Packing::xar},
+    {0, "MSWIM\0"sv, nullptr, Packing::wim},
+    {0, "QFI\xFB", nullptr, Packing::qcow},
+    {1024, "\xE2\xE1\xF5\xE0", nullptr, Packing::erofs},
+    {1080, "\x53\xEF", has_empty_boot_area, Packing::ext},
+    {0, "\x89LZO\0"sv, nullptr, Packing::lzop},
+    {0, "LRZI\0"sv, nullptr, Packing::lrzip},
 
-    {0x8000, "\1CD001", nullptr, archive_format(Packing::iso9660, "an ISO image", "bsdtar -xf %")},
-    {257, "ustar\0"sv, nullptr, kTar},  // With a wrong checksum, which opening it reports.
-    {257, "ustar  \0"sv, nullptr, kTar},
-    {0, "", has_lzma_header, stream_format(Packing::lzma, "an LZMA stream", "xz -dk %")},
+    {0x8000, "\1CD001", nullptr, Packing::iso9660},
+    {257, "ustar\0"sv, nullptr, Packing::tar},  // With a wrong checksum, which opening it reports.
+    {257, "ustar  \0"sv, nullptr, Packing::tar},
+    {0, "", has_lzma_header, Packing::lzma},
 };
+
+struct PackingRow {
+  Packing packing;
+  Format format;
+  const char* name;
+};
+
+constexpr PackingRow kPackings[] = {
+    {Packing::zip, Format::zip, "a zip archive"},
+    {Packing::tar, Format::tar, "a tar archive"},
+    {Packing::cpio, Format::other, "a cpio archive"},
+    {Packing::deb, Format::other, "a Debian package"},
+    {Packing::iso9660, Format::other, "an ISO image"},
+    {Packing::seven_zip, Format::other, "a 7z archive"},
+    {Packing::rar, Format::other, "a RAR archive"},
+    {Packing::rar5, Format::other, "a RAR archive"},
+    {Packing::cab, Format::other, "a cabinet"},
+    {Packing::lha, Format::other, "an LHA archive"},
+    {Packing::warc, Format::other, "a web archive"},
+    {Packing::gzip, Format::compressed, "a gzip stream"},
+    {Packing::bzip2, Format::compressed, "a bzip2 stream"},
+    {Packing::xz, Format::compressed, "an xz stream"},
+    {Packing::lzma, Format::compressed, "an LZMA stream"},
+    {Packing::lzip, Format::compressed, "an lzip stream"},
+    {Packing::zstd, Format::compressed, "a zstd stream"},
+    {Packing::lz4, Format::compressed, "an LZ4 stream"},
+    {Packing::compress, Format::compressed, "a .Z stream"},
+    {Packing::uuencode, Format::compressed, "a uuencoded file"},
+    {Packing::rpm, Format::other, "an RPM package"},
+    {Packing::large_rpm, Format::other, "an RPM package in the format for large files"},
+    {Packing::apptainer, Format::other, "an Apptainer image"},
+    {Packing::singularity, Format::other, "a Singularity 2 image"},
+    {Packing::squashfs, Format::other, "a SquashFS image"},
+    {Packing::app_image, Format::other, "an AppImage"},
+    {Packing::makeself, Format::other, "a makeself installer"},
+    {Packing::driver_installer, Format::other, "an NVIDIA driver installer"},
+    {Packing::conda_installer, Format::other, "a conda installer"},
+    {Packing::script_with_payload, Format::other, "a shell script with a payload"},
+    {Packing::split_zip, Format::other, "a split zip archive"},
+    {Packing::xar, Format::other, "a xar archive"},
+    {Packing::wim, Format::other, "a Windows image"},
+    {Packing::qcow, Format::other, "a QEMU disk image"},
+    {Packing::erofs, Format::other, "an EROFS image"},
+    {Packing::ext, Format::other, "an ext file system"},
+    {Packing::lzop, Format::compressed, "an lzop stream"},
+    {Packing::lrzip, Format::compressed, "an lrzip stream"},
+};
+static_assert(is_indexed_by(kPackings, &PackingRow::packing));
 
 }  // namespace
 
@@ -214,23 +228,29 @@ bool needs_longer_head(std::string_view head) {
          head.find_first_not_of('\0') == std::string_view::npos;
 }
 
-const PackedFormat* find_packing(std::string_view head) {
+bool is_shell_script(std::string_view head) {
+  if (!starts_with(head, "#!")) return false;
+  const std::vector<std::string_view> words =
+      split(head.substr(0, head.find_first_of("\r\n")), ' ');
+  return any(words, [](std::string_view word) { return ends_with(word, "sh"); });
+}
+
+std::optional<Packing> recognise_packing(std::string_view head) {
   head = head.substr(0, kPackingHeadBytes);
   if (starts_with(head, kElfMagic)) {
-    return has_at(head, 8, "AI\1") || has_at(head, 8, "AI\2") ? &kAppImage : nullptr;
+    const bool is_app_image = has_at(head, 8, "AI\1") || has_at(head, 8, "AI\2");
+    return is_app_image ? std::optional(Packing::app_image) : std::nullopt;
   }
   const PackingSignature* found =
       find_first(kPackingSignatures, [&](const PackingSignature& signature) {
         return has_at(head, signature.offset, signature.bytes) &&
                (signature.confirms == nullptr || signature.confirms(head));
       });
-  return found != nullptr ? &found->format : nullptr;
+  return found != nullptr ? std::optional(found->packing) : std::nullopt;
 }
 
-const PackedFormat* find_late_payload(std::string_view head, std::string_view tail) {
-  return is_shell_script(head) && contains(tail, "\0"sv) ? &kScriptWithPayload : nullptr;
-}
+Format format_of(Packing packing) { return kPackings[static_cast<std::size_t>(packing)].format; }
 
-const PackedFormat& zip_format() { return kZip; }
+const char* to_string(Packing packing) { return kPackings[static_cast<std::size_t>(packing)].name; }
 
 }  // namespace cuprobe

@@ -2,15 +2,17 @@
 // none passes for a file without device code. The survey library opens them.
 #pragma once
 
+#include <cstddef>
+#include <optional>
+#include <string_view>
+
 #include <cuprobe/binary.hpp>
 
-#include "core/base/source.hpp"
+#include "core/base/limits.hpp"
 
 namespace cuprobe {
 
-/// The way to open a file.
 enum class Packing {
-  // These hold members.
   zip,
   tar,
   cpio,
@@ -22,7 +24,6 @@ enum class Packing {
   cab,
   lha,
   warc,
-  // These wrap one stream.
   gzip,
   bzip2,
   xz,
@@ -33,20 +34,30 @@ enum class Packing {
   compress,
   uuencode,
   rpm,
-  /// Only another program opens it.
-  closed,
+  large_rpm,
+  apptainer,
+  singularity,
+  squashfs,
+  app_image,
+  makeself,
+  driver_installer,
+  conda_installer,
+  script_with_payload,
+  split_zip,
+  xar,
+  wim,
+  qcow,
+  erofs,
+  ext,
+  lzop,
+  lrzip,
 };
 
-/// What a kind of file is used for, from the least to the most likely to hold code.
-enum class Purpose { data, archive, software };
+/// What to call it in a sentence: "an RPM package".
+const char* to_string(Packing packing);
 
-struct PackedFormat {
-  Packing packing;
-  Format format;  ///< What identify() calls it.
-  Purpose purpose;
-  const char* name;     ///< "an RPM package"
-  const char* command;  ///< Unpacks it, with `%` for the file.
-};
+/// What identify() calls it.
+Format format_of(Packing packing);
 
 /// No signature lies further into a file.
 constexpr std::size_t kPackingHeadBytes = 64 * kKiB;
@@ -55,13 +66,9 @@ constexpr std::size_t kPackingHeadBytes = 64 * kKiB;
 /// ISO image follows its boot area.
 bool needs_longer_head(std::string_view head);
 
-/// Null for a file that is not packed.
-const PackedFormat* find_packing(std::string_view head);
+bool is_shell_script(std::string_view head);
 
-/// For a script so long that only the file's end shows its payload. Null for any other file.
-const PackedFormat* find_late_payload(std::string_view head, std::string_view tail);
-
-/// For a zip that only its end gives away, because it stands behind other data.
-const PackedFormat& zip_format();
+/// Empty for a file that is not packed.
+std::optional<Packing> recognise_packing(std::string_view head);
 
 }  // namespace cuprobe

@@ -1,120 +1,40 @@
+// Recognises a file's format, and hands it to that format's reader.
 #include "core/binary/read.hpp"
 
-#include <charconv>
-#include <set>
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string_view>
+#include <utility>
+#include <vector>
 
-#include <cuprobe/summary.hpp>
+#include <cuprobe/binary.hpp>
+#include <cuprobe/result.hpp>
+#include <cuprobe/target.hpp>
 
-#include "core/base/paths.hpp"
+#include "core/base/failure.hpp"
+#include "core/base/limits.hpp"
+#include "core/base/platform.hpp"
+#include "core/base/ranges.hpp"
+#include "core/base/source.hpp"
 #include "core/base/text.hpp"
+#include "core/base/unicode.hpp"
 #include "core/binary/coff.hpp"
+#include "core/binary/container.hpp"
+#include "core/binary/cubin.hpp"
 #include "core/binary/elf.hpp"
 #include "core/binary/fatbin.hpp"
 #include "core/binary/image.hpp"
 #include "core/binary/packing.hpp"
+#include "core/binary/ptx.hpp"
 #include "core/binary/search.hpp"
+#include "core/binary/stream_source.hpp"
 #include "core/binary/window.hpp"
-#include "core/nvidia/libraries.hpp"
 #include "core/nvidia/releases.hpp"
 
 namespace cuprobe {
 namespace {
-
-// Static archives, ordinary and thin, with GNU or BSD names.
-
-constexpr std::uint64_t kMagicBytes = 8;
-constexpr std::uint64_t kHeaderBytes = 60;
-constexpr int kMaxDepth = 2;
-
-struct Member {
-  std::string name;
-  Range data;
-};
-
-Member read_header(std::string_view header, std::uint64_t offset) {
-  if (header.size() < kHeaderBytes) fail_damaged(offset, "a member's header is cut short");
-  Member member{std::string(trim(header.substr(0, 16))), {offset + kHeaderBytes, 0}};
-  const std::string_view size = trim(header.substr(48, 10));
-  const char* end = size.data() + size.size();
-  if (!ends_with(header, "`\n") || size.empty() ||
-      std::from_chars(size.data(), end, member.data.size).ptr != end) {
-    fail_damaged(offset, "a member's header is corrupt");
-  }
-  return member;
-}
-
-void resolve_name(Source& source, std::string_view long_names, Member& member) {
-  std::string_view name = member.name;
-  if (consume(name, "#1/")) {  // BSD: the name is the start of the data.
-    const auto length = std::min<std::uint64_t>(parse_number(name).value_or(0), member.data.size);
-    member.name = name_at(
-        source.read_some({member.data.offset, std::min<std::uint64_t>(length, limits::kNameBytes)}),
-        0);
-    member.data = {member.data.offset + length, member.data.size - length};
-    return;
-  }
-  if (consume(name, "/")) {  // GNU: an offset into the table of long names.
-    name = name_at(long_names, consume_number(name).value_or(0));
-    name = name.substr(0, name.find('\n'));
-  }
-  member.name = std::string(name.substr(0, name.size() - (ends_with(name, "/") ? 1 : 0)));
-}
-
-/// Adds a member's containers to `archive`, and returns how many images they have.
-std::size_t add_member(Source& source, const Member& member, const ReadContext& context,
-                       Binary& archive) {
-  const bool thin = archive.format == Format::thin_archive;
-  const std::string& name = member.name;
-  const ReadContext inner{context.options, {}, {}, context.archive_depth + 1};
-  auto read = guarded(name, [&] {
-    return read_binary(*(thin ? context.open_beside(name) : source.slice(member.data)), inner);
-  });
-  if (!read) fail(read.error().code, cat("member ", name, ": ", read.error().cause));
-  if (read->unknown && !archive.unknown) archive.unknown = cat(name, ": ", *read->unknown);
-  std::size_t images = 0;
-  for (Container& container : read->containers) {
-    container.member = name;
-    if (!thin) container.offset += member.data.offset;
-    images += container.images.size();
-    archive.containers.push_back(std::move(container));
-  }
-  return images;
-}
-
-[[maybe_unused]] void read_archive(Source& source, const ReadContext& context, Binary& binary) {
-  const bool thin = binary.format == Format::thin_archive;
-  if (thin && !context.open_beside) {
-    binary.unknown = "a thin archive, whose members are other files: read it where it lies";
-    return;
-  }
-  if (context.archive_depth > kMaxDepth) fail(ErrorCode::over_limit, "archives nest too deeply");
-
-  std::size_t images = 0;
-  std::string long_names;
-  std::set<std::string> opened;
-  for (std::uint64_t offset = kMagicBytes;;) {
-    const std::string header = source.read_some({offset, kHeaderBytes});
-    if (header.empty()) return;
-    Member member = read_header(header, offset);
-    const bool is_index = member.name == "/" || member.name == "/SYM64/";
-    const bool is_inside = !thin || is_index || member.name == "//";
-    const std::uint64_t end = member.data.offset + (is_inside ? member.data.size : 0);
-
-    if (member.name == "//") {
-      long_names = source.read_all(member.data, "the table of member names");
-    } else if (!is_index) {
-      resolve_name(source, long_names, member);
-      // A nested archive is named once a member.
-      if (!thin || opened.insert(member.name).second)
-        images += add_member(source, member, context, binary);
-      check_counts(binary.containers.size(), images);
-    }
-    if (source.read_some({end - 1, 1}).empty()) {
-      fail_damaged(offset, cat("member ", member.name, " is cut short"));
-    }
-    offset = end + end % 2;
-  }
-}
 
 // Files that are device code themselves, and files of no known format.
 
@@ -239,7 +159,7 @@ void leave_unread(Source& /*source*/, const ReadContext& /*context*/, Binary& bi
 }
 
 using Reader = void (*)(Source&, const ReadContext&, Binary&);
-constexpr Reader kArchiveReader = kIsTwoFiles ? leave_unread : read_archive;
+constexpr Reader kArchiveReader = kIsTwoFiles ? leave_unread : read_static_archive;
 constexpr Reader kWindowsReader = kIsTwoFiles && !kIsWindows ? leave_unread : read_windows;
 
 Reader reader_for(Format format, std::string_view head) {
@@ -286,27 +206,6 @@ void complete(Binary& binary) {
   }
 }
 
-constexpr std::string_view kRuntimeCompilers[] = {"NVRTC", "nvJitLink"};
-
-void add_image(Summary& summary, const Image& image) {
-  std::vector<TargetSize>& sizes = summary.sizes;
-  const auto is_before = [&](const TargetSize& size) { return size.target < image.target; };
-  auto place = std::partition_point(sizes.begin(), sizes.end(), is_before);
-  if (place == sizes.end() || place->target != image.target) {
-    place = sizes.insert(place, TargetSize{image.target});
-  }
-  place->images += 1;
-  place->stored_bytes += image.stored_bytes;
-  place->expanded_bytes += image.expanded_bytes;
-  insert_sorted(summary.compression, image.compression);
-  if (image.toolkit) insert_sorted(summary.toolkits, *image.toolkit);
-  if (image.ptx_version) insert_sorted(summary.ptx_versions, *image.ptx_version);
-  summary.toolkits_sampled |= image.target.kind == ImageKind::cubin && !image.toolkit;
-  if (image.target.kind == ImageKind::unknown && !summary.unknown) {
-    summary.unknown = "it has an entry of a kind that this version cannot read";
-  }
-}
-
 }  // namespace
 
 Format identify(std::string_view head) {
@@ -317,7 +216,7 @@ Format identify(std::string_view head) {
   for (const auto& [signature, format] : kSignatures) {
     if (starts_with(head, signature)) return format;
   }
-  if (const PackedFormat* packed = find_packing(head)) return packed->format;
+  if (const auto packing = recognise_packing(head)) return format_of(*packing);
   if (is_pe(head)) return Format::windows;
   if (is_coff_object(head)) return Format::object;
   return starts_as_ptx(to_utf8(head)).value_or(false) ? Format::ptx : Format::other;
@@ -328,8 +227,8 @@ Binary read_binary(Source& source, const ReadContext& context) {
   refuse_cut_magic(head);
   Binary binary;
   binary.format = identify(head);
-  if (const PackedFormat* packed = find_packing(head)) {
-    binary.unknown = cat(packed->name, ", which has to be unpacked first");
+  if (const auto packing = recognise_packing(head)) {
+    binary.unknown = cat(*packing, ", which has to be unpacked first");
     return binary;
   }
   try {
@@ -353,41 +252,8 @@ const char* to_string(Role role) {
 }
 
 const char* to_string(Format format) {
-  return name_of(format, "elf", "object", "archive", "thin_archive", "fatbin", "cubin", "ptx",
-                 "windows", "zip", "tar", "compressed", "other", "ltoir");
-}
-
-Summary summarize(const Binary& binary) {
-  Summary summary;
-  summary.unknown = binary.unknown;
-  for (const Container& container : binary.containers) {
-    if (container.role != Role::bare && container.role != Role::embedded) ++summary.containers;
-    summary.images += container.images.size();
-    for (const Image& image : container.images) {
-      if (image.has_code && container.role != Role::device_runtime) add_image(summary, image);
-    }
-  }
-  for (const TargetSize& size : summary.sizes) {
-    if (size.target.kind == ImageKind::cubin) summary.cubin.push_back(size.target);
-    if (size.target.kind == ImageKind::ptx) summary.ptx.push_back(size.target);
-    if (size.target.kind == ImageKind::lto) summary.lto.push_back(size.target);
-  }
-  for (const auto& compiler : kRuntimeCompilers) {
-    const auto is_it = [&](std::string_view name) {
-      const NvidiaLibrary* library = find_nvidia_library(name);
-      return library != nullptr && library->product == compiler;
-    };
-    if (is_it(binary.soname.value_or("")) || any(binary.needed, is_it)) {
-      summary.runtime_compilers.emplace_back(compiler);
-    }
-  }
-  return summary;
-}
-
-bool has_device_code(const Binary& binary) {
-  return binary.unknown || any(binary.containers, [](const Container& container) {
-           return any(container.images, [](const Image& image) { return image.has_code; });
-         });
+  return name_of(format, "elf", "windows", "object", "archive", "thin_archive", "fatbin", "cubin",
+                 "ptx", "ltoir", "zip", "tar", "compressed", "other");
 }
 
 }  // namespace cuprobe

@@ -1,6 +1,14 @@
 // One reader for each file format. A new format is one of these, and one case in read.cpp.
 #pragma once
 
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include <cuprobe/binary.hpp>
 #include <cuprobe/inspect.hpp>
 
 #include "core/base/source.hpp"
@@ -23,10 +31,14 @@ struct ReadContext {
   Threads threads = Threads::one;
 };
 
+/// What a file is, from its first bytes. 512 settle everything but PTX behind a long comment.
+Format identify(std::string_view head);
+
 /// Recognises the format and reads it. Leaves Binary::path empty.
 Binary read_binary(Source& source, const ReadContext& context);
 
 void read_host_elf(Source& source, const ReadContext& context, Binary& binary);
+void read_static_archive(Source& source, const ReadContext& context, Binary& binary);
 void read_windows(Source& source, const ReadContext& context, Binary& binary);
 
 }  // namespace cuprobe

@@ -1,11 +1,22 @@
+// Finds every container in one forward pass. The host format says afterwards what each one is.
 #pragma once
 
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include <cuprobe/binary.hpp>
+#include <cuprobe/inspect.hpp>
+
+#include "core/base/failure.hpp"
+#include "core/base/limits.hpp"
+#include "core/base/source.hpp"
 #include "core/binary/container.hpp"
 #include "core/binary/read.hpp"
+#include "core/binary/window.hpp"
 
 namespace cuprobe {
-
-// Finds every container in one forward pass. The host format says afterwards what each one is.
 
 /// Whether a section of machine code, or one of a linker's tables, is left out of the search.
 /// They are most of a large library, and no toolchain puts device code there. A small one costs
@@ -24,6 +35,14 @@ struct SearchPlan {
   Threads threads = Threads::one;
 };
 
+/// What a BackwardSearch saw on its way to one marker.
+struct Hit {
+  Range clear;  ///< No marker starts here. One follows, unless the stretch ends.
+  std::optional<FoundContainer> container;  ///< The one at that marker, read without a sample.
+};
+using Hits = std::vector<Hit>;
+
+/// The containers and cubins of one file.
 class FoundCode {
  public:
   /// Searches at any alignment. Every container starts as loose.

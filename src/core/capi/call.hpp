@@ -1,18 +1,21 @@
-// What every function of the C API is built from. It needs only what the loader library exports, so
-// the survey library's functions use it too.
+// What every function of the C API is built from, in both libraries.
 #pragma once
 
 #include <exception>
+#include <string>
+#include <utility>
 
+#include <cuprobe/binary.hpp>
 #include <cuprobe/cuprobe.h>
+#include <cuprobe/header.h>
 #include <cuprobe/probe.hpp>
+#include <cuprobe/result.hpp>
 #include <cuprobe/verdict.hpp>
 
 struct cuprobe_options {  // NOLINT(readability-identifier-naming): a C name.
   // The default would name this library's runtime, not the caller's.
   cuprobe::ProbeOptions probe{"", cuprobe::kDefaultTimeout, nullptr};
   cuprobe::IsolatedOptions isolated;
-  std::string root;
 };
 
 namespace cuprobe::capi {
@@ -28,15 +31,18 @@ struct CallFailure {
   throw CallFailure{status, std::move(message)};
 }
 
+/// Leaves `message` for cuprobe_last_error(), and returns `status`.
+cuprobe_status set_last_error(cuprobe_status status, const char* message);
+
 template <class Work>
 cuprobe_status guard(Work work) {
   try {
     work();
     return CUPROBE_OK;
   } catch (const CallFailure& failure) {
-    return cuprobe_set_last_error(failure.status, failure.message.c_str());
+    return set_last_error(failure.status, failure.message.c_str());
   } catch (const std::exception& error) {
-    return cuprobe_set_last_error(CUPROBE_UNAVAILABLE, error.what());
+    return set_last_error(CUPROBE_UNAVAILABLE, error.what());
   }
 }
 
@@ -65,7 +71,7 @@ cuprobe_status produce(T** out, Make make) {
 
 /// For cuprobe_string_free().
 char* new_string(const std::string& text);
-/// All that header.cpp needs of records, which stand on JSON.
+/// The Binary behind a record. The two files have no records, and refuse every one.
 const Binary& binary_of(const cuprobe_record* record);
 
 inline cuprobe_options or_defaults(const cuprobe_options* options) {

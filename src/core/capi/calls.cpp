@@ -1,55 +1,42 @@
+// The calls of <cuprobe/cuprobe.h>. Each checks its arguments, and calls its twin in C++.
+#include <cstdint>
 #include <cstdlib>
 #include <sstream>
+#include <string>
+#include <utility>
 #include <variant>
+#include <vector>
 
+#include <cuprobe/backend.hpp>
+#include <cuprobe/binary.hpp>
+#include <cuprobe/catalog.hpp>
+#include <cuprobe/confirm.hpp>
+#include <cuprobe/cuprobe.h>
+#include <cuprobe/device.hpp>
+#include <cuprobe/doctor.hpp>
+#include <cuprobe/header.h>
 #include <cuprobe/header.hpp>
+#include <cuprobe/inspect.hpp>
 #include <cuprobe/json.hpp>
+#include <cuprobe/machine.hpp>
+#include <cuprobe/probe.hpp>
+#include <cuprobe/process.hpp>
+#include <cuprobe/result.hpp>
+#include <cuprobe/saved.hpp>
 #include <cuprobe/text.hpp>
+#include <cuprobe/units.hpp>
+#include <cuprobe/verdict.hpp>
+#include <cuprobe/version.hpp>
 
+#include "core/capi/answers.hpp"
 #include "core/capi/call.hpp"
-#include "core/json/parser.hpp"
+#include "core/capi/record.hpp"
+#include "core/driver/jit_settings.hpp"
 
 using namespace cuprobe;
 using namespace cuprobe::capi;
 
-using Held = std::variant<std::monostate, Machine, Device, Binary, DetailedAssessment,
-                          std::vector<Machine>, std::vector<Binary>>;
-
-/// JSON to be read by key, and the value behind it for later calls.
-struct cuprobe_record {  // NOLINT(readability-identifier-naming): a C name.
-  std::string text;
-  Json json;
-  Held value;
-};
-
 namespace {
-
-cuprobe_record* new_record(std::string json, Held value = {}) {
-  if (nests_too_deeply(json)) refuse("the text nests too deeply", CUPROBE_OVER_LIMIT);
-  Json parsed = parse_json(json);
-  if (!parsed.is_object()) refuse("the text is not a JSON object", CUPROBE_DAMAGED);
-  return new cuprobe_record{std::move(json), std::move(parsed), std::move(value)};
-}
-
-const Held& value_of(const cuprobe_record* record) { return required(record, "the record")->value; }
-
-/// The record of anything that has a to_json().
-template <class T>
-cuprobe_record* record_of(T value) {
-  std::string json = to_json(value);
-  if constexpr (std::is_assignable_v<Held&, T>) {
-    return new_record(std::move(json), std::move(value));
-  } else {
-    return new_record(std::move(json));
-  }
-}
-
-template <class T>
-const T& held_by(const cuprobe_record* record, const char* kind) {
-  const T* value = std::get_if<T>(&value_of(record));
-  if (value == nullptr) refuse(std::string("the record is not ") + kind);
-  return *value;
-}
 
 const Machine& machine_of(const cuprobe_record* record) {
   return held_by<Machine>(record, "a machine");
@@ -60,35 +47,6 @@ const Device& device_of(const cuprobe_record* machine, int index) {
     if (device.index == index) return device;
   }
   refuse("the machine has no device " + std::to_string(index));
-}
-
-const Json* child_of(const Json& parent, const std::string& name) {
-  if (const auto found = parent.find(name); found != parent.end()) return &*found;
-  const bool is_index = !name.empty() && name.find_first_not_of("0123456789") == std::string::npos;
-  const std::size_t index = std::strtoull(name.c_str(), nullptr, 10);
-  return parent.is_array() && is_index && index < parent.size() ? &parent[index] : nullptr;
-}
-
-template <class IsRightType>
-const Json& look_up(const cuprobe_record* record, const char* key, IsRightType is_right_type) {
-  const Json* value = &required(record, "the record")->json;
-  const std::string path = required(key, "the key");
-  const std::string quoted = '"' + printable(path) + '"';
-  for (std::size_t start = 0; start <= path.size() && !value->is_null();) {
-    const std::size_t end = std::min(path.find('.', start), path.size());
-    value = child_of(*value, path.substr(start, end - start));
-    if (value == nullptr) refuse("the record has no key " + quoted);
-    start = end + 1;
-  }
-  if (value->is_null()) refuse(quoted + " is not known", CUPROBE_NOT_KNOWN);
-  if (!is_right_type(*value)) refuse(quoted + " is of another type: " + value->type_name());
-  return *value;
-}
-
-template <class T>
-cuprobe_record* element_of(const std::vector<T>& list, std::size_t index) {
-  if (index >= list.size()) refuse("the record has no element " + std::to_string(index));
-  return record_of(list[index]);
 }
 
 InspectOptions depth_of(unsigned flags) {
@@ -119,65 +77,6 @@ cuprobe_record* assessment_of(const cuprobe_record* binary, const Platform& plat
 
 }  // namespace
 
-const Binary& capi::binary_of(const cuprobe_record* record) {
-  return held_by<Binary>(record, "a binary");
-}
-
-cuprobe_status cuprobe_record_from_json(const char* json, cuprobe_record** out) {
-  return produce(out, [&] { return new_record(required(json, "the text")); });
-}
-
-void cuprobe_record_free(cuprobe_record* record) { delete record; }
-
-cuprobe_status cuprobe_get_int(const cuprobe_record* record, const char* key, int64_t* out) {
-  return guard([&] {
-    const Json& value =
-        look_up(record, key, [](const Json& v) { return v.is_number_integer() || v.is_boolean(); });
-    *required(out, "out") = value.is_boolean() ? int64_t{value.get<bool>()} : value.get<int64_t>();
-  });
-}
-
-cuprobe_status cuprobe_get_double(const cuprobe_record* record, const char* key, double* out) {
-  return guard([&] {
-    *required(out, "out") = look_up(record, key, std::mem_fn(&Json::is_number)).get<double>();
-  });
-}
-
-cuprobe_status cuprobe_get_string(const cuprobe_record* record, const char* key, const char** out) {
-  return produce(out, [&] {
-    return look_up(record, key, std::mem_fn(&Json::is_string))
-        .get_ref<const std::string&>()
-        .c_str();
-  });
-}
-
-cuprobe_status cuprobe_get_count(const cuprobe_record* record, const char* key, size_t* out) {
-  return guard(
-      [&] { *required(out, "out") = look_up(record, key, std::mem_fn(&Json::is_array)).size(); });
-}
-
-cuprobe_status cuprobe_to_json(const cuprobe_record* record, const char** out) {
-  return produce(out, [&] { return required(record, "the record")->text.c_str(); });
-}
-
-cuprobe_status cuprobe_get_element(const cuprobe_record* list, size_t index, cuprobe_record** out) {
-  return produce(out, [&] {
-    if (const auto* machines = std::get_if<std::vector<Machine>>(&value_of(list))) {
-      return element_of(*machines, index);
-    }
-    return element_of(held_by<std::vector<Binary>>(list, "a list of machines or binaries"), index);
-  });
-}
-
-cuprobe_status cuprobe_get_details(const cuprobe_record* record, cuprobe_record** out) {
-  return produce(out, [&] {
-    if (const auto* binary = std::get_if<Binary>(&value_of(record))) {
-      return new_record(contents_to_json(*binary));
-    }
-    return record_of(held_by<DetailedAssessment>(record, "a binary or an assessment"));
-  });
-}
-
 // Options.
 
 cuprobe_status cuprobe_options_set_timeout_ms(cuprobe_options* options, int64_t timeout_ms) {
@@ -189,10 +88,6 @@ cuprobe_status cuprobe_options_set_timeout_ms(cuprobe_options* options, int64_t 
 
 cuprobe_status cuprobe_options_set_try_contexts(cuprobe_options* options, int on) {
   return guard([&] { required(options, "options")->isolated.try_contexts = on != 0; });
-}
-
-cuprobe_status cuprobe_options_set_root(cuprobe_options* options, const char* folder) {
-  return guard([&] { required(options, "options")->root = required(folder, "the folder"); });
 }
 
 // Text for people.
@@ -212,16 +107,8 @@ cuprobe_status cuprobe_to_text(const cuprobe_record* record, char** out) {
   });
 }
 
-cuprobe_status cuprobe_to_table(const cuprobe_record* device, char** out) {
-  return produce(out, [&] { return new_string(to_table(held_by<Device>(device, "a device"))); });
-}
-
 cuprobe_status cuprobe_printable(const char* text, char** out) {
   return produce(out, [&] { return new_string(printable(required(text, "the text"))); });
-}
-
-cuprobe_status cuprobe_demangle(const char* name, char** out) {
-  return produce(out, [&] { return new_string(demangle(required(name, "the name"))); });
 }
 
 cuprobe_status cuprobe_format_bytes(uint64_t bytes, char** out) {
@@ -254,10 +141,6 @@ cuprobe_status cuprobe_current_device(const cuprobe_options* options, cuprobe_re
                  [&] { return record_of(unwrap(current_device(or_defaults(options).probe))); });
 }
 
-cuprobe_status cuprobe_get_device(const cuprobe_record* machine, int index, cuprobe_record** out) {
-  return produce(out, [&] { return record_of(device_of(machine, index)); });
-}
-
 cuprobe_status cuprobe_driver_version(const cuprobe_options* options, int* out) {
   return guard([&] {
     const CudaVersion version = unwrap(driver_version(or_defaults(options).probe));
@@ -281,9 +164,10 @@ cuprobe_status cuprobe_diagnose(const char* program, unsigned flags, const cupro
                                 cuprobe_record** out) {
   return produce(out, [&] {
     refuse_flags_beyond(CUPROBE_HIDE_UUIDS, flags);
-    const cuprobe_options chosen = or_defaults(options);
-    const Diagnosis diagnosis =
-        diagnose({program != nullptr ? program : "", chosen.root, flags != 0}, chosen.probe);
+    DoctorOptions doctor;
+    doctor.program = program != nullptr ? program : "";
+    doctor.hide_uuids = (flags & CUPROBE_HIDE_UUIDS) != 0;
+    const Diagnosis diagnosis = diagnose(doctor, or_defaults(options).probe);
     return new_record(to_json(diagnosis), diagnosis.machine);
   });
 }
@@ -299,10 +183,6 @@ cuprobe_status cuprobe_read_saved_machines(const char* text, size_t size, cuprob
   });
 }
 
-cuprobe_status cuprobe_known_gpus(cuprobe_record** out) {
-  return produce(out, [] { return record_of(known_architectures()); });
-}
-
 cuprobe_status cuprobe_parse_gpus(const char* list, cuprobe_record** out) {
   return produce(out, [&] { return record_of(unwrap(parse_gpus(required(list, "the list")))); });
 }
@@ -311,49 +191,22 @@ cuprobe_status cuprobe_parse_drivers(const char* list, cuprobe_record** out) {
   return produce(out, [&] { return record_of(unwrap(parse_drivers(required(list, "the list")))); });
 }
 
-cuprobe_status cuprobe_jit_settings(cuprobe_record** out) {
-  return produce(out, [] { return record_of(jit_settings_from_environment()); });
-}
-
 // Readers of device code.
 
 cuprobe_status cuprobe_inspect_file(const char* path, cuprobe_record** out) {
-  return cuprobe_inspect_file_with(path, 0, out);
+  return produce(out, [&] { return record_of(unwrap(inspect_file(required(path, "the path")))); });
 }
 
 cuprobe_status cuprobe_inspect_buffer(const void* data, size_t size, cuprobe_record** out) {
-  return cuprobe_inspect_buffer_with(data, size, "buffer", 0, out);
+  return produce(out, [&] { return record_of(unwrap(inspect_buffer(data, size))); });
 }
 
 cuprobe_status cuprobe_inspect_self(cuprobe_record** out) {
-  return cuprobe_inspect_self_with(0, out);
+  return produce(out, [&] { return record_of(unwrap(inspect_self())); });
 }
 
 cuprobe_status cuprobe_inspect_module(const void* address, cuprobe_record** out) {
-  return cuprobe_inspect_module_with(address, 0, out);
-}
-
-cuprobe_status cuprobe_inspect_file_with(const char* path, unsigned flags, cuprobe_record** out) {
-  return produce(out, [&] {
-    return record_of(unwrap(inspect_file(required(path, "the path"), depth_of(flags))));
-  });
-}
-
-cuprobe_status cuprobe_inspect_buffer_with(const void* data, size_t size, const char* name,
-                                           unsigned flags, cuprobe_record** out) {
-  return produce(out, [&] {
-    return record_of(
-        unwrap(inspect_buffer(data, size, required(name, "the name"), depth_of(flags))));
-  });
-}
-
-cuprobe_status cuprobe_inspect_self_with(unsigned flags, cuprobe_record** out) {
-  return produce(out, [&] { return record_of(unwrap(inspect_self(depth_of(flags)))); });
-}
-
-cuprobe_status cuprobe_inspect_module_with(const void* address, unsigned flags,
-                                           cuprobe_record** out) {
-  return produce(out, [&] { return record_of(unwrap(inspect_module(address, depth_of(flags)))); });
+  return produce(out, [&] { return record_of(unwrap(inspect_module(address))); });
 }
 
 cuprobe_status cuprobe_inspect_stream(cuprobe_stream_reader read, void* user_data, const char* name,
@@ -374,12 +227,6 @@ cuprobe_status cuprobe_inspect_process(int pid, unsigned flags, cuprobe_record**
       if (module) binaries.push_back(std::move(*module));
     }
     return new_record(std::move(json), std::move(binaries));
-  });
-}
-
-cuprobe_status cuprobe_identify(const void* head, size_t size, const char** out) {
-  return produce(out, [&] {
-    return to_string(identify({static_cast<const char*>(required(head, "the buffer")), size}));
   });
 }
 

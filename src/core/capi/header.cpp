@@ -1,10 +1,15 @@
 // The calls of <cuprobe/header.h>.
+#include <array>
 #include <cstdio>
 #include <cstdlib>
+#include <string>
+#include <string_view>
 
 #include <cuprobe/header.h>
 #include <cuprobe/header.hpp>
 #include <cuprobe/log.hpp>
+#include <cuprobe/runtime.h>
+#include <cuprobe/version.hpp>
 
 #include "core/capi/call.hpp"
 
@@ -29,10 +34,11 @@ void cuprobe_string_free(char* text) { std::free(text); }
 
 const char* cuprobe_last_error() { return last_error.data(); }
 
-cuprobe_status cuprobe_set_last_error(cuprobe_status status, const char* message) {
-  if (message == last_error.data()) return status;
-  (void)std::snprintf(last_error.data(), last_error.size(), "%s",
-                      message != nullptr ? message : "");
+cuprobe_status capi::set_last_error(cuprobe_status status, const char* message) {
+  // A program that links both shared libraries has this code twice. The public call leads to the
+  // buffer that the program will read, which may be the other library's.
+  char* const buffer = const_cast<char*>(cuprobe_last_error());
+  (void)std::snprintf(buffer, last_error.size(), "%s", message);
   return status;
 }
 

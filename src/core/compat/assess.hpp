@@ -1,9 +1,17 @@
-// From a file's units to its verdict, with the reason in words.
+// From a file's units to its verdict.
 #pragma once
 
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <cuprobe/binary.hpp>
 #include <cuprobe/units.hpp>
+#include <cuprobe/verdict.hpp>
 
 #include "core/compat/remedy.hpp"
+#include "core/compat/units.hpp"
 
 namespace cuprobe {
 
@@ -21,12 +29,12 @@ DetailedAssessment conclude(std::vector<Unit>& units, const Binary& binary,
                             const Platform& platform, const Policy& policy,
                             const Wording& wording = {});
 
+/// For sorting and colouring results.
+Concern concern_of(const Assessment& assessment);
+
 void count_outcome(Verdict outcome, UnitCounts& counts);
 
 /// The size of the PTX that the driver compiles for a unit.
 std::uint64_t jit_ptx_bytes(const Unit& unit);
-
-/// "up to 12 MiB of PTX to compile", and whether the driver will remember the result.
-std::string jit_cost(std::uint64_t ptx_bytes, const std::optional<std::string>& cache_disabled_by);
 
 }  // namespace cuprobe

@@ -1,6 +1,21 @@
+// Chooses the remedy for a unit that fails or needs a JIT, and words it for its audience.
 #include "core/compat/remedy.hpp"
 
+#include <algorithm>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <cuprobe/binary.hpp>
+#include <cuprobe/target.hpp>
+#include <cuprobe/units.hpp>
+#include <cuprobe/verdict.hpp>
+#include <cuprobe/version.hpp>
+
+#include "core/base/ranges.hpp"
 #include "core/base/text.hpp"
+#include "core/compat/selection.hpp"
+#include "core/compat/units.hpp"
 #include "core/nvidia/releases.hpp"
 
 namespace cuprobe {
@@ -120,8 +135,9 @@ std::string for_installer(const Remedy& remedy) {
   if (toolkits.is_empty() && remedy.targets.size() > 1) {
     return "install one build for each GPU, since no CUDA version serves " + targets;
   }
-  if (remedy.gpu_is_older)
+  if (remedy.gpu_is_older) {
     return cat("install a release that has code for ", targets, ", probably an older one");
+  }
   return cat("install a build that has code for ", targets,
              toolkits.first ? cat(" (", to_string(toolkits), ')') : "");
 }
@@ -129,8 +145,9 @@ std::string for_installer(const Remedy& remedy) {
 std::string driver_change(const Remedy& remedy) {
   if (remedy.older_driver) return "use a driver no newer than " + driver_name(*remedy.older_driver);
   if (!remedy.newer_driver) return "";
-  if (remedy.newer_driver == kUnlistedDriver)
+  if (remedy.newer_driver == kUnlistedDriver) {
     return "update the driver to that of the code's toolkit";
+  }
   return cat("update the driver to ", driver_name(*remedy.newer_driver), " or later");
 }
 
@@ -156,8 +173,9 @@ Remedy remedy_for(const Unit& unit, const Binary& binary, const Platform& platfo
   }
   remedy.targets = {{ImageKind::cubin, platform.gpu, Suffix::none}};
   remedy.toolkits = toolkits_for(remedy.targets[0], platform);
-  if (wants_newer_driver(cause) && cause != Cause::ptx_past_tables)
+  if (wants_newer_driver(cause) && cause != Cause::ptx_past_tables) {
     remedy.newer_driver = choice.needs;
+  }
   remedy.compat_serves =
       can_use_compat && includes(kMendedByNewerLibcuda, cause) && choice.needs != kUnlistedDriver;
 
@@ -186,8 +204,9 @@ void merge(const Remedy& more, Remedy& remedy) {
   remedy.flags.insert(remedy.flags.end(), more.flags.begin(), more.flags.end());
   remedy.toolkits.first = std::max(remedy.toolkits.first, more.toolkits.first);
   lower_to(more.toolkits.last_major, remedy.toolkits.last_major);
-  if (remedy.build == Build::older_toolkit && remedy.toolkits.is_empty())
+  if (remedy.build == Build::older_toolkit && remedy.toolkits.is_empty()) {
     remedy.build = Build::none;
+  }
   remedy.gpu_is_older = remedy.gpu_is_older && more.gpu_is_older;
   remedy.newer_driver = std::max(remedy.newer_driver, more.newer_driver);
   remedy.compat_serves = remedy.compat_serves || more.compat_serves;
@@ -246,8 +265,9 @@ std::optional<CudaVersion> newest_toolkit(const Binary& binary) {
   for (const Container& container : binary.containers) {
     for (const Image& image : container.images) {
       newest = std::max(newest, image.toolkit);
-      if (image.toolkit_major)
+      if (image.toolkit_major) {
         newest = std::max(newest, std::optional(CudaVersion{*image.toolkit_major, 0}));
+      }
     }
   }
   return newest;

@@ -1,7 +1,14 @@
 // The smallest change that mends a failure or avoids a JIT: decided as data, and then worded.
 #pragma once
 
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <cuprobe/binary.hpp>
+#include <cuprobe/target.hpp>
 #include <cuprobe/verdict.hpp>
+#include <cuprobe/version.hpp>
 
 #include "core/compat/units.hpp"
 
@@ -31,11 +38,11 @@ struct Remedy {
   Build build = Build::none;
   std::vector<Target> targets;  ///< What a build needs, one for each GPU.
   std::vector<BuildFlags> flags;
-  std::string known_build;  ///< One that an installer can get, and that serves.
+  std::string known_build;  ///< A published build that serves the GPUs, where one is known.
   Toolkits toolkits;
-  bool may_lack_features = false;  ///< Its source was built only for `a` and `f` targets.
-  bool gpu_is_older = false;       ///< Than all that the code was built for.
-  std::optional<std::string> unset;
+  bool may_lack_features = false;    ///< Its source was built only for `a` and `f` targets.
+  bool gpu_is_older = false;         ///< The GPU is older than every target of the code.
+  std::optional<std::string> unset;  ///< A variable of the environment that stands in the way.
   std::optional<CudaVersion> newer_driver;
   std::optional<CudaVersion> older_driver;
   bool compat_serves = false;  ///< cuda-compat can stand in for `newer_driver`.

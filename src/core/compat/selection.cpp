@@ -1,6 +1,18 @@
+// Repeats the driver's choice among a container's images.
 #include "core/compat/selection.hpp"
 
-#include "core/base/text.hpp"
+#include <algorithm>
+#include <cstddef>
+#include <iterator>
+#include <optional>
+
+#include <cuprobe/binary.hpp>
+#include <cuprobe/target.hpp>
+#include <cuprobe/units.hpp>
+#include <cuprobe/verdict.hpp>
+#include <cuprobe/version.hpp>
+
+#include "core/base/ranges.hpp"
 #include "core/nvidia/releases.hpp"
 
 namespace cuprobe {
@@ -28,42 +40,36 @@ constexpr CauseRow kCauses[] = {
     CUPROBE_CAUSE(cubin_loads, native, 0, none),
     CUPROBE_CAUSE(loaded_by_driver, native, 0, none),
     CUPROBE_CAUSE(ptx_loads, jit, 0, none),
-    CUPROBE_CAUSE(compiled_by_driver, jit, 0, none),
     CUPROBE_CAUSE(ptx_loads_if_cubin_does_not, jit, 0, none),
+    CUPROBE_CAUSE(compiled_by_driver, jit, 0, none),
     CUPROBE_CAUSE(no_image, fails, status::NO_BINARY_FOR_GPU, none),
     CUPROBE_CAUSE(empty_image, fails, status::NOT_FOUND, none),
-    CUPROBE_CAUSE(jit_disabled, fails, status::JIT_COMPILATION_DISABLED, setting),
-    CUPROBE_CAUSE(ptx_too_new, fails, status::UNSUPPORTED_PTX_VERSION, too_old),
-    CUPROBE_CAUSE(zstd_too_new, fails, status::INVALID_IMAGE, too_old),
-    CUPROBE_CAUSE(toolkit_too_new, fails, 0, too_old),
-    CUPROBE_CAUSE(runtime_too_new, fails, kInsufficientDriver, too_old),
-    CUPROBE_CAUSE(gpu_too_new, fails, 0, too_old),
+    CUPROBE_CAUSE(ptx_for_other_gpu, fails, status::INVALID_PTX, none),
     CUPROBE_CAUSE(empty_link, fails, status::NOT_FOUND, none),
     CUPROBE_CAUSE(left_out_of_link, fails, status::NOT_FOUND, none),
     CUPROBE_CAUSE(no_device_runtime, fails, status::INVALID_SOURCE, none),
     CUPROBE_CAUSE(refused_by_driver, fails, 0, none),
+    CUPROBE_CAUSE(jit_disabled, fails, status::JIT_COMPILATION_DISABLED, setting),
+    CUPROBE_CAUSE(ptx_too_new, fails, status::UNSUPPORTED_PTX_VERSION, too_old),
+    CUPROBE_CAUSE(zstd_too_new, fails, status::INVALID_IMAGE, too_old),
+    CUPROBE_CAUSE(concat_too_new, fails, status::NO_BINARY_FOR_GPU, too_old),
+    CUPROBE_CAUSE(toolkit_too_new, fails, 0, too_old),
+    CUPROBE_CAUSE(runtime_too_new, fails, kInsufficientDriver, too_old),
+    CUPROBE_CAUSE(gpu_too_new, fails, 0, too_old),
+    CUPROBE_CAUSE(gpu_dropped, fails, status::NO_DEVICE, too_new),
     CUPROBE_CAUSE(cubin_may_fit, unknown, 0, none),
+    CUPROBE_CAUSE(concat_may_load, unknown, 0, too_old),
+    CUPROBE_CAUSE(tile_may_compile, unknown, 0, none),
     CUPROBE_CAUSE(family_on_old_driver, unknown, 0, too_old),
     CUPROBE_CAUSE(ptx_past_tables, unknown, 0, too_old),
     CUPROBE_CAUSE(unknown_kind, unknown, 0, none),
     CUPROBE_CAUSE(not_linked_yet, unknown, 0, none),
     CUPROBE_CAUSE(unclear_link, unknown, 0, none),
     CUPROBE_CAUSE(unreadable, unknown, 0, none),
-    CUPROBE_CAUSE(gpu_dropped, fails, status::NO_DEVICE, too_new),
-    CUPROBE_CAUSE(concat_too_new, fails, status::NO_BINARY_FOR_GPU, too_old),
-    CUPROBE_CAUSE(concat_may_load, unknown, 0, too_old),
-    CUPROBE_CAUSE(tile_may_compile, unknown, 0, none),
-    CUPROBE_CAUSE(ptx_for_other_gpu, fails, status::INVALID_PTX, none),
 };
 #undef CUPROBE_CAUSE
 
-constexpr bool is_in_order() {
-  for (std::size_t i = 0; i < std::size(kCauses); ++i) {
-    if (static_cast<std::size_t>(kCauses[i].cause) != i) return false;
-  }
-  return true;
-}
-static_assert(is_in_order(), "a cause is the index of its row");
+static_assert(is_indexed_by(kCauses, &CauseRow::cause));
 
 const CauseRow& row_of(Cause cause) {
   const auto index = static_cast<std::size_t>(cause);

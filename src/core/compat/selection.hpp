@@ -1,11 +1,23 @@
+// Which image of a container the driver picks, and what comes of it.
 #pragma once
 
+#include <optional>
+
+#include <cuprobe/binary.hpp>
 #include <cuprobe/target.hpp>
 #include <cuprobe/units.hpp>
+#include <cuprobe/verdict.hpp>
+#include <cuprobe/version.hpp>
 
 namespace cuprobe {
 
-/// Natively or through a JIT.
+/// `native`, `jit`, `fails` or `unknown`.
+Verdict outcome_of(Cause cause);
+/// The error that a program sees, where that is known.
+std::optional<int> cuda_error_of(Cause cause);
+/// Whether the code fits the GPU, and the driver or its settings stand in the way.
+bool lies_with_driver(Cause cause);
+/// Whether the code loads at all, natively or through a JIT.
 bool loads(Cause cause);
 bool wants_newer_driver(Cause cause);
 

@@ -1,8 +1,24 @@
+// Divides a file into units, follows its device links, and tells general code from specialised.
 #include "core/compat/units.hpp"
 
+#include <algorithm>
+#include <cstddef>
+#include <map>
+#include <optional>
 #include <set>
+#include <string>
+#include <utility>
+#include <vector>
 
+#include <cuprobe/binary.hpp>
+#include <cuprobe/target.hpp>
+#include <cuprobe/units.hpp>
+#include <cuprobe/verdict.hpp>
+#include <cuprobe/version.hpp>
+
+#include "core/base/ranges.hpp"
 #include "core/base/text.hpp"
+#include "core/compat/selection.hpp"
 #include "core/nvidia/libraries.hpp"
 #include "core/nvidia/releases.hpp"
 
@@ -202,10 +218,12 @@ CudaVersion runtime_of_loose_code(const Binary& binary) {
   const bool is_nvidias = kernel_library(binary) != nullptr;
   int major = 0;
   for (const Container& container : binary.containers) {
-    if (container.role != Role::registered && !(is_nvidias && container.role == Role::loose))
+    if (container.role != Role::registered && !(is_nvidias && container.role == Role::loose)) {
       continue;
-    for (const Image& image : container.images)
+    }
+    for (const Image& image : container.images) {
       major = std::max(major, image.toolkit_major.value_or(0));
+    }
   }
   return {major, 0};
 }
@@ -400,8 +418,9 @@ void mark_general(std::vector<Unit>& units, const Binary& binary, const Policy& 
   }
   // Likewise PTX that was added for later GPUs, and that the driver cannot compile for them.
   for (Unit& unit : units) {
-    if (unit.choice.cause == Cause::ptx_for_other_gpu && !is_specialised(*unit.container))
+    if (unit.choice.cause == Cause::ptx_for_other_gpu && !is_specialised(*unit.container)) {
       unit.general = true;
+    }
   }
 }
 

@@ -1,4 +1,12 @@
+// The units of a file: the parts of its device code that load or fail one by one.
 #pragma once
+
+#include <vector>
+
+#include <cuprobe/binary.hpp>
+#include <cuprobe/target.hpp>
+#include <cuprobe/verdict.hpp>
+#include <cuprobe/version.hpp>
 
 #include "core/compat/selection.hpp"
 
@@ -16,6 +24,8 @@ struct Unit {
 
   const Container* loaded() const { return link != nullptr ? link : container; }
 };
+
+inline Verdict outcome_of(const Unit& unit) { return outcome_of(unit.choice.cause); }
 
 std::vector<Unit> find_units(const Binary& binary, const Platform& platform);
 

@@ -6,6 +6,7 @@
 #include <cuprobe/summary.hpp>
 
 #include "core/base/text.hpp"
+#include "core/binary/summary.hpp"
 #include "core/driver/isolated.hpp"
 #include "core/ldso/dependencies.hpp"
 

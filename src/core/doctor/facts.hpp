@@ -5,9 +5,14 @@
 #include <cuprobe/machine.hpp>
 #include <cuprobe/verdict.hpp>
 
+#include "core/base/paths.hpp"
+#include "core/base/ranges.hpp"
+#include "core/driver/jit_settings.hpp"
 #include "core/driver/libcuda.hpp"
+#include "core/driver/libcuda_file.hpp"
 #include "core/driver/probe.hpp"
 #include "core/ldso/search.hpp"
+#include "core/nvidia/releases.hpp"
 #include "core/os/files.hpp"
 
 namespace cuprobe {

@@ -1,6 +1,7 @@
 #include "core/doctor/rules.hpp"
 
 #include "core/base/text.hpp"
+#include "core/compat/assess.hpp"
 #include "core/driver/isolated.hpp"
 
 namespace cuprobe {
@@ -133,7 +134,7 @@ constexpr const char* kFixOnWsl =
     "`nvidia-smi`, update NVIDIA's driver, and run `wsl --update` and then `wsl --shutdown`.";
 
 bool has_failed(const ContextTrial& trial) {
-  return trial.created == false || lost_the_driver(trial);
+  return trial.created == false || trial.lost_the_driver;
 }
 
 bool has_made_context(const Facts& facts) {

@@ -1,9 +1,28 @@
+// Probes through a child process, and turns its hang or crash into a state.
 #include "core/driver/isolated.hpp"
 
 #include <algorithm>
+#include <cstddef>
+#include <cstring>
+#include <functional>
+#include <string>
+#include <string_view>
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+#include <cuprobe/device.hpp>
+#include <cuprobe/machine.hpp>
+#include <cuprobe/probe.hpp>
 
 #include "core/base/log.hpp"
+#include "core/base/text.hpp"
+#include "core/driver/contexts.hpp"
+#include "core/driver/libcuda.hpp"
 #include "core/driver/probe.hpp"
+#include "core/nvidia/api.hpp"
+#include "core/nvidia/releases.hpp"
+#include "core/os/child.hpp"
 
 namespace cuprobe {
 namespace {
@@ -64,7 +83,7 @@ ContextTrial context_in(const IsolatedDriver& child, const Api& api, int index,
     ContextTrial trial = try_context(api, index);
     if (!child.loss()) return trial;
     unanswered.reason = explain_loss(*child.loss(), "creating a context", options);
-    unanswered.reserved = std::make_shared<Loss>(*child.loss());
+    unanswered.lost_the_driver = true;
   }
   return unanswered;
 }

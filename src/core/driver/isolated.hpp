@@ -1,8 +1,18 @@
+// The driver in a child process, where its hang or crash cannot take the host along.
 #pragma once
+
+#include <chrono>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
 
 #include <cuprobe/probe.hpp>
 
 #include "core/driver/libcuda.hpp"
+#include "core/nvidia/api.hpp"
 #include "core/os/child.hpp"
 
 namespace cuprobe {
@@ -38,9 +48,6 @@ class IsolatedDriver final : public DriverProcess {
 /// The GPUs on which the child tries to create a context.
 enum class Contexts { none, exclusive, all };
 IsolatedProbe probe_trying(Contexts contexts, const ProbeOptions& options);
-
-/// Whether the driver hung or crashed in making that context.
-inline bool lost_the_driver(const ContextTrial& trial) { return trial.reserved != nullptr; }
 
 /// `settings` change the child's environment.
 IsolatedProbe probe_in_child(const std::vector<Setting>& settings, const ProbeOptions& options,

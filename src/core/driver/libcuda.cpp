@@ -1,46 +1,32 @@
+// Finds the libcuda that the program would get, loads it and resolves its calls.
 #include "core/driver/libcuda.hpp"
 
 #include <atomic>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
 
+#include <cuprobe/machine.hpp>
 #include <cuprobe/probe.hpp>
 
+#include "core/base/failure.hpp"
 #include "core/base/log.hpp"
+#include "core/base/paths.hpp"
+#include "core/base/platform.hpp"
+#include "core/base/ranges.hpp"
 #include "core/base/text.hpp"
-#include "core/binary/elf.hpp"
+#include "core/driver/libcuda_file.hpp"
 #include "core/ldso/dependencies.hpp"
+#include "core/ldso/search.hpp"
+#include "core/nvidia/api.hpp"
+#include "core/nvidia/releases.hpp"
 #include "core/os/files.hpp"
 #include "core/os/process.hpp"
 
 namespace cuprobe {
 namespace {
-
-using Kind = LibcudaFile::Kind;
-
-Kind read_kind(LibcudaFile& libcuda) {
-  FileSource file(libcuda.path);
-  if (file.size() == 0) return Kind::empty;
-  const std::string head = file.read_some({0, kEiNident});
-  if (!starts_with(head, kElfMagic)) return Kind::broken;
-  if (!is_elf64(head)) return Kind::other_processor;
-  Elf elf = read_elf(file);
-  if (elf.header.e_machine != kOwnMachine) return Kind::other_processor;
-  read_sections(file, elf);
-  // The note does not make it a compat library: the ordinary driver of release 580 has it too.
-  if (const auto* note = elf.find_section(".note.cuda.fwd_compatibility")) {
-    const Range start{note->sh_offset, std::min(note->sh_size, 64 * kKiB)};
-    libcuda.compat_branches = accepted_branches(file.read_some(start));
-  }
-  const std::string folder = folder_of(libcuda.real_path);
-  if (file_name(folder) == "stubs") return Kind::stub;
-  if (starts_with(file_name(folder), "compat") || ends_with(folder, "/compat/lib.real")) {
-    return Kind::compat;
-  }
-  // A driver has tens of megabytes. The stub keeps its source's name, or a warning.
-  const std::string small = file.size() < kMiB ? file.read_some({0, kMiB}) : "";
-  const bool is_stub = contains(small, {"\0stub.c\0", 8}) ||
-                       contains(small, "You should always run with libcuda.so");
-  return is_stub ? Kind::stub : Kind::driver;
-}
 
 bool exists_or_log(const std::string& path) {
   const bool exists = real_path(path).has_value();
@@ -63,7 +49,8 @@ std::optional<std::string> libcuda_among(const std::vector<Module>& modules) {
   return std::nullopt;
 }
 
-/// Once loaded, a copy answers to its soname, and would pass for the loader's own choice.
+/// Once we have loaded a copy from a known place, the loader gives it for the soname too. It would
+/// then pass for the loader's own choice.
 std::atomic<bool> loaded_from_known_place{false};
 
 class ThisProcess final : public DriverProcess {
@@ -136,7 +123,7 @@ Found search_as_on_linux(DriverProcess& process, const std::string& root) {
   }
   const std::vector<std::string> others = libcuda_in_known_places(root);
   for (const std::string& path : others) {
-    if (const auto kind = examine_libcuda(path).kind; kind != Kind::driver) {
+    if (const auto kind = examine_libcuda(path).kind; kind != LibcudaFile::Kind::driver) {
       log::debug("passed over ", path, ": ", kind);
     } else if (OpenedLibrary library = try_to_open(process, path); library.handle != nullptr) {
       return {std::move(library), path, DriverSource::known_place};
@@ -144,7 +131,7 @@ Found search_as_on_linux(DriverProcess& process, const std::string& root) {
   }
   if (!found.path && !others.empty()) {
     const auto kind = examine_libcuda(others[0]).kind;
-    if (kind >= Kind::empty) found = {{}, others[0], DriverSource::known_place};
+    if (kind >= LibcudaFile::Kind::empty) found = {{}, others[0], DriverSource::known_place};
   }
   return found;
 }
@@ -175,45 +162,10 @@ const char* missing_symbol(const Api& api) {
 
 }  // namespace
 
-std::vector<int> accepted_branches(const std::string& note) {
-  const std::string text = lower(note);
-  std::string_view list = clip(text, {text.find("\"driver\""), text.size()});
-  list = clip(list, {list.find('['), list.size()});
-  list = list.substr(0, list.find(']'));
-  std::vector<int> branches;
-  while (!list.empty()) {
-    if (const auto branch = consume_number(list)) {
-      branches.push_back(*branch);
-    } else {
-      list.remove_prefix(1);
-    }
-  }
-  return branches;
-}
-
-LibcudaFile examine_libcuda(const std::string& path) {
-  LibcudaFile libcuda;
-  libcuda.path = path;
-  libcuda.real_path = real_path(path).value_or(path);
-  std::string_view name = file_name(libcuda.real_path);
-  if (consume(name, "libcuda.so.")) {
-    std::string_view digits = name;
-    // Jetson and WSL call theirs libcuda.so.1.1.
-    if (consume_number(digits) >= 100) libcuda.release = name;
-  }
-  if (const auto kind = guarded(path, [&] { return read_kind(libcuda); })) libcuda.kind = *kind;
-  return libcuda;
-}
-
-const char* to_string(Kind kind) {
-  return name_of(kind, "a driver", "a forward-compatibility library", "the toolkit's stub",
-                 "an empty file", "a library for another processor", "not a readable library");
-}
-
 std::vector<Candidate> libcuda_for(const std::string& asker, const SystemSearch& search) {
   std::vector<Candidate> found = candidates_for(asker, kLibcuda, search);
   remove_where(found, [](const Candidate& each) {
-    return examine_libcuda(each.path).kind == Kind::other_processor;
+    return examine_libcuda(each.path).kind == LibcudaFile::Kind::other_processor;
   });
   return found;
 }
@@ -293,9 +245,10 @@ Libcuda load_libcuda(DriverProcess& process, const std::string& explicit_path,
   driver.source = found.source;
   driver.state = DriverState::unloadable;
   if (found.library.handle == nullptr) {
-    const Kind kind = kIsLinux ? examine_libcuda(*found.path).kind : Kind::driver;
+    const LibcudaFile::Kind kind =
+        kIsLinux ? examine_libcuda(*found.path).kind : LibcudaFile::Kind::driver;
     const std::string why =
-        kind < Kind::empty ? found.library.error : cat(*found.path, " is ", kind);
+        kind < LibcudaFile::Kind::empty ? found.library.error : cat(*found.path, " is ", kind);
     return failed("libcuda cannot be loaded: " + why);
   }
   libcuda.handle = found.library.handle;
@@ -332,29 +285,6 @@ bool is_cuda_initialised(const ProbeOptions& options) {
   const Api api = ThisProcess().resolve(library);
   int count = 0;
   return api.device_count != nullptr && api.device_count(&count) == status::SUCCESS;
-}
-
-std::optional<std::string> kernel_module_release(const std::string& root) {
-  const std::string version = read_text_file(root + "/sys/module/nvidia/version").value_or("");
-  if (!trim(version).empty()) return std::string(trim(version));
-  // A sandbox may have only this: "NVRM version: NVIDIA UNIX x86_64 Kernel Module 580.95.05".
-  const std::string banner = read_text_file(root + "/proc/driver/nvidia/version").value_or("");
-  for (const std::string_view word : split(split(trim(banner), '\n')[0], ' ')) {
-    if (std::string_view rest = word; consume_number(rest) && starts_with(rest, ".")) {
-      return std::string(word);
-    }
-  }
-  return std::nullopt;
-}
-
-std::optional<std::string> installed_release(const Driver& driver) {
-  if (!kIsLinux || !driver.path) return std::nullopt;
-  const LibcudaFile file = examine_libcuda(*driver.path);
-  const auto is_release = [](const auto& word) { return word && parse_dotted(*word).size() > 1; };
-  // A forward-compatibility library is named for a newer release than the one that is installed.
-  if (file.kind == Kind::driver && is_release(file.release)) return file.release;
-  const auto module = kernel_module_release("");
-  return is_release(module) ? module : std::nullopt;
 }
 
 }  // namespace cuprobe

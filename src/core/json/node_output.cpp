@@ -1,10 +1,22 @@
+// One rule serves every launcher: each node's lines have a prefix of their own. A prefix like those
+// of the other nodes, under which there is no document, is that of a node that has failed.
 #include "core/json/node_output.hpp"
 
+#include <algorithm>
+#include <cstddef>
 #include <functional>
 #include <map>
 #include <set>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
 
-#include "core/base/source.hpp"
+#include <cuprobe/result.hpp>
+
+#include "core/base/failure.hpp"
+#include "core/base/limits.hpp"
+#include "core/base/ranges.hpp"
 #include "core/base/text.hpp"
 
 namespace cuprobe {
@@ -13,57 +25,6 @@ namespace {
 constexpr std::size_t kLongestPrefix = 256;
 constexpr std::size_t kLongestQuote = 160;
 constexpr auto kNoPosition = std::string_view::npos;
-
-/// What shells and launchers say when cuprobe never ran on a node, or never ended. In lower case.
-constexpr std::string_view kLaunchFailures[] = {
-    "cuprobe: command not found",
-    "command not found: cuprobe",
-    "cuprobe: not found",
-    "cuprobe: no such file",
-    "cuprobe: permission denied",
-    "cuprobe: error while loading",
-    "ssh: connect to host",
-    "ssh: could not resolve",
-    "permission denied (publickey",
-    "host key verification failed",
-    "(required by cuprobe)",
-    "| unreachable!",
-    "node failure",
-    "command timeout",
-    "connect: timed out",
-    "connection timed out",
-    "due to time limit",
-    ": killed",
-    "killed by signal",
-    "segmentation fault",
-    "illegal instruction",
-    "bus error",
-    "(core dumped)",
-};
-
-/// What launchers put before a node's exit status. cuprobe's own are small, so a large one is the
-/// shell's or a signal's.
-constexpr std::string_view kBeforeStatus[] = {"exited with exit code ", "exited with error code ",
-                                              "| failed | rc="};
-constexpr int kLeastForeignStatus = 124;
-
-bool tells_of_failure(std::string_view line) {
-  const std::string words = lower(line);
-  const auto has_foreign_status = [&](std::string_view before) {
-    const std::size_t at = words.find(before);
-    if (at == kNoPosition) return false;
-    std::string_view status = std::string_view(words).substr(at + before.size());
-    return starts_with(status, "-") || consume_number(status) >= kLeastForeignStatus;
-  };
-  return any(kLaunchFailures, [&](std::string_view failure) { return contains(words, failure); }) ||
-         any(kBeforeStatus, has_foreign_status);
-}
-
-/// Words before a colon that are not the name of a node, although they look like one.
-constexpr std::string_view kSpeakers[] = {
-    "srun", "salloc", "sbatch", "slurmstepd", "clush", "mpirun", "mpiexec", "ssh",   "debug1",
-    "sudo", "bash",   "sh",     "zsh",        "mesg",  "stty",   "tput",    "stdin", "motd",
-    "note", "notice", "info",   "warning",    "error", "hint",   "tip",     "usage"};
 
 /// Removes the first line, whether it ends in LF, CRLF or CR.
 std::string_view consume_line(std::string_view& text) {
@@ -76,53 +37,28 @@ std::string_view consume_line(std::string_view& text) {
   return line;
 }
 
-/// Removes text of the form of `pattern`, in which 9 stands for any digit.
-bool consume_form(std::string_view& text, std::string_view pattern) {
-  const auto fits = [](char wanted, char c) { return wanted == '9' ? is_digit(c) : wanted == c; };
-  if (text.size() < pattern.size() ||
-      !std::equal(pattern.begin(), pattern.end(), text.begin(), fits)) {
-    return false;
+/// Whether a word is a clock's "12:00:00" or a number of seconds with a fraction. An address such
+/// as "10.0.0.2" or "fe80::1" is neither.
+bool is_time(std::string_view word) {
+  std::string form;
+  for (const char c : word) {
+    if (!is_digit(c) || !ends_with(form, "9")) form += is_digit(c) ? '9' : c;
   }
-  text.remove_prefix(pattern.size());
-  return true;
+  return form == "9.9" || (starts_with(form, "9") && contains(form, "9:9:9"));
 }
 
-/// Removes "2025-01-31T12:00:00.123Z" or "12:00:00".
-bool consume_time(std::string_view& text) {
-  std::string_view rest = text;
-  if (!consume_form(rest, "9999-99-99T")) consume_form(rest, "9999-99-99 ");
-  if (!consume_form(rest, "99:99:99")) return false;
-  if (consume_form(rest, ".9") || consume_form(rest, ",9")) {
-    rest.remove_prefix(std::min(rest.find_first_not_of("0123456789"), rest.size()));
-  }
-  for (const std::string_view zone : {"Z", "+99:99", "-99:99", "+9999", "-9999"})
-    consume_form(rest, zone);
-  text = rest;
-  return true;
-}
-
-/// Removes the seconds with which a line starts: "1735156800.123 " or "[   0.001]".
-void consume_seconds(std::string_view& line) {
-  constexpr std::size_t kDigitsOfEpoch = 10;
-  std::string_view rest = line;
-  const bool in_brackets = consume(rest, "[");
-  if (in_brackets) rest = trim(rest);
-  const std::string_view number = rest.substr(0, rest.find_first_not_of("0123456789."));
-  const auto dots = std::count(number.begin(), number.end(), '.');
-  const bool is_seconds =
-      dots == 1 ? number.size() > 2 : dots == 0 && number.size() >= kDigitsOfEpoch;
-  rest.remove_prefix(number.size());
-  if (is_seconds && consume(rest, in_brackets ? "]" : " ")) line = rest;
-}
-
-/// Removes the times from a line's prefix, since they are what changes from line to line.
-std::string without_time(std::string_view line) {
-  consume_seconds(line);
+/// Removes the times from a line's prefix, since they are what changes from line to line. A time
+/// ends in a space or a bracket, which tells it from a number in the JSON.
+std::string without_times(std::string_view line) {
   std::string prefix;
-  while (!line.empty() && line[0] != '"' && prefix.size() < kLongestPrefix) {
-    if (is_digit(line[0]) && consume_time(line)) continue;
-    prefix += line[0];
-    line.remove_prefix(1);
+  while (prefix.size() < kLongestPrefix) {
+    // A time in brackets may be padded, as in "[   0.001]".
+    const bool in_brackets = starts_with(line, "[");
+    const std::size_t end = in_brackets ? line.find(']') : line.find_first_of(" \t");
+    if (end == kNoPosition || contains(line.substr(0, end), "\"")) break;
+    const std::string_view word = in_brackets ? trim(line.substr(1, end - 1)) : line.substr(0, end);
+    if (!is_time(word)) prefix += line.substr(0, end + 1);
+    line.remove_prefix(end + 1);
   }
   return prefix.append(line);
 }
@@ -156,6 +92,7 @@ std::string name_in(std::string_view prefix) {
 }
 
 /// Removes one name, run of spaces or other character, and returns what stands for it in a shape.
+/// Prefixes of one launcher have the same shape: "n:" for "node1:" and for "gpu-27:".
 char consume_shape(std::string_view& text) {
   if (!is_in_name(text[0])) {
     const char first = text[0];
@@ -165,7 +102,6 @@ char consume_shape(std::string_view& text) {
   const auto end = std::find_if_not(text.begin(), text.end(), is_in_name);
   const std::string_view word = text.substr(0, static_cast<std::size_t>(end - text.begin()));
   text.remove_prefix(word.size());
-  if (includes(kSpeakers, word)) return 'S';
   if (is_digit(word[0])) return '9';
   if (any(word, is_digit)) return word == lower(word) ? 'n' : 'N';
   return word == lower(word) ? 'w' : 'W';
@@ -177,6 +113,14 @@ bool may_be_json(std::string_view line) {
   if (other == kNoPosition || line[other] == '"') return true;
   // A document may start behind text that had no line end.
   return ends_with(line, "{") || has_schema_key(line);
+}
+
+/// Without a prefix, only its words tell a node's failure from a banner. These are the three cases
+/// that docs/gpus.md promises.
+bool reports_failure(std::string_view line) {
+  const std::string words = lower(line);
+  return contains(words, "cuprobe: ") || contains(words, "timed out") ||
+         contains(words, ": killed");
 }
 
 class Splitter {
@@ -200,8 +144,8 @@ class Splitter {
     if (may_be_json(line)) {
       gathered_.outputs[output].json.append(line) += '\n';
       gathered_.outputs[output].lines.push_back(number);
-    } else if (output == kUnprefixed && gathered_.rest.other_lines++ == 0) {
-      gathered_.rest.first_other_line = line.substr(0, kLongestQuote);
+    } else if (output == kUnprefixed && gathered_.other_lines++ == 0) {
+      gathered_.first_other_line = line.substr(0, kLongestQuote);
     }
   }
 
@@ -237,24 +181,42 @@ class Splitter {
     return {};
   }
 
+  /// The node without a document that a launcher's message is about, as "node9" is in
+  /// "pdsh@login: node9: command timeout". Empty where there is none.
+  std::string node_named_in(std::string_view line) const {
+    line = line.substr(0, kLongestPrefix);
+    for (std::size_t at = line.find(' '); at != kNoPosition; at = line.find(' ', at + 1)) {
+      std::string_view rest = line.substr(at + 1);
+      if (consume_known_prefix(rest) != kUnprefixed) return "";
+      const std::string_view prefix = consume_similar_prefix(rest);
+      // Any message may have a word before a colon, so only a name with a number counts.
+      if (any(prefix, is_digit)) return name_in(prefix);
+    }
+    return "";
+  }
+
+  /// False for a line that says nothing of a node.
   bool note_silent_node(std::string_view line, std::size_t number) {
-    const std::string name = name_in(consume_similar_prefix(line)).substr(0, kLongestPrefix);
-    if (name.empty() && (may_be_json(line) || !tells_of_failure(line))) return false;
-    const std::string cause =
-        cat("it printed no JSON, only \"", line.substr(0, kLongestQuote), '"');
-    SavedNode node{name, number, std::nullopt, Error{ErrorCode::unavailable, "", cause}};
-    const auto [place, is_new] = silent_.emplace(name, gathered_.rest.nodes.size());
+    std::string name = name_in(consume_similar_prefix(line)).substr(0, kLongestPrefix);
+    if (name.empty()) {
+      if (may_be_json(line)) return false;
+      name = node_named_in(line);
+      if (name.empty() && !reports_failure(line)) return false;
+    }
+    std::vector<SilentNode>& nodes = gathered_.silent_nodes;
+    const SilentNode node{name, number, std::string(line.substr(0, kLongestQuote))};
+    const auto [place, is_new] = silent_.emplace(name, nodes.size());
     if (is_new || name.empty()) {
-      gathered_.rest.nodes.push_back(std::move(node));
+      nodes.push_back(node);
     } else if (!line.empty()) {
       // A node's last words follow its banner, and are the likeliest to say what went wrong.
-      gathered_.rest.nodes[place->second] = std::move(node);
+      nodes[place->second] = node;
     }
-    check_node_count(gathered_.rest.nodes.size());
+    check_node_count(nodes.size());
     return true;
   }
 
-  GatheredOutput gathered_{{NodeOutput()}, {}};
+  GatheredOutput gathered_{{NodeOutput()}, {}, 0, ""};
   std::map<std::string, std::size_t, std::less<>> outputs_;  ///< Indices, by prefix.
   std::map<std::string, std::size_t> silent_;                ///< Indices, by name.
   std::set<std::size_t, std::greater<>> prefix_sizes_;
@@ -267,10 +229,10 @@ GatheredOutput split_by_node(std::string_view text) {
   Splitter splitter;
   for (std::string_view rest = text; !rest.empty();) {
     const std::string_view line = consume_line(rest);
-    if (has_schema_key(line)) splitter.learn_prefix(without_indent(without_time(line)));
+    if (has_schema_key(line)) splitter.learn_prefix(without_indent(without_times(line)));
   }
   for (std::size_t number = 1; !text.empty(); ++number) {
-    splitter.add_line(without_indent(without_time(consume_line(text))), number);
+    splitter.add_line(without_indent(without_times(consume_line(text))), number);
   }
   return splitter.finish();
 }

@@ -1,4 +1,18 @@
+// Writes JSON's punctuation, and the keys of the records that several documents hold.
 #include "core/json/writer.hpp"
+
+#include <functional>
+#include <optional>
+#include <string_view>
+
+#include <cuprobe/binary.hpp>
+#include <cuprobe/confirm.hpp>
+#include <cuprobe/device.hpp>
+#include <cuprobe/doctor.hpp>
+#include <cuprobe/machine.hpp>
+#include <cuprobe/result.hpp>
+#include <cuprobe/summary.hpp>
+#include <cuprobe/verdict.hpp>
 
 #include "core/json/fields.hpp"
 #include "core/json/parser.hpp"
@@ -6,8 +20,9 @@
 namespace cuprobe {
 
 void JsonWriter::literal(std::string_view token) {
-  if (!follows_key_ && depth_ > 0)
+  if (!follows_key_ && depth_ > 0) {
     out_ << (is_first_ ? "\n" : ",\n") << std::string(2 * depth_, ' ');
+  }
   out_ << token;
   is_first_ = follows_key_ = false;
 }

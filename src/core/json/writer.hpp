@@ -1,16 +1,35 @@
 // The one way to write JSON: a key at a time, so that a long document is never all in memory.
 #pragma once
 
+#include <cstddef>
 #include <map>
 #include <optional>
 #include <ostream>
 #include <sstream>
 #include <string>
 #include <string_view>
+#include <type_traits>
+#include <utility>
+#include <vector>
 
+#include <cuprobe/binary.hpp>
+#include <cuprobe/catalog.hpp>
+#include <cuprobe/confirm.hpp>
 #include <cuprobe/cuprobe.hpp>
+#include <cuprobe/device.hpp>
+#include <cuprobe/doctor.hpp>
+#include <cuprobe/machine.hpp>
+#include <cuprobe/result.hpp>
+#include <cuprobe/summary.hpp>
+#include <cuprobe/verdict.hpp>
 
 namespace cuprobe {
+
+/// The "schema" of every document.
+inline constexpr int kJsonSchema = 1;
+
+/// A whole `gpus` document.
+std::string to_json(const std::vector<Architecture>& architectures);
 
 class JsonWriter;
 
@@ -115,7 +134,7 @@ class JsonWriter {
     });
   }
 
-  /// Even an empty one.
+  /// Writes a string, even an empty one, which value() would write as null.
   void text(std::string_view words);
 
  private:
@@ -126,7 +145,7 @@ class JsonWriter {
 
   std::ostream& out_;
   std::size_t depth_ = 0;
-  bool is_first_ = true;  ///< Of its object or list.
+  bool is_first_ = true;  ///< Nothing has been written into the open object or list yet.
   bool follows_key_ = false;
 };
 

@@ -1,22 +1,27 @@
+// Follows needed libraries as the loader of glibc or musl does, without running anything.
 #pragma once
 
-#include <cuprobe/inspect.hpp>
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
 
-#include "core/base/source.hpp"
+#include <cuprobe/inspect.hpp>
+#include <cuprobe/result.hpp>
+
 #include "core/binary/elf.hpp"
 #include "core/ldso/search.hpp"
 
 namespace cuprobe {
-
-// Follows needed libraries as the loader of glibc or musl does, without running anything.
 
 /// A file as the loader holds it.
 struct LoadedFile {
   std::string name;                            ///< What a Dependency calls it.
   std::string origin;                          ///< What `$ORIGIN` stands for.
   std::optional<Linkage> linkage;              ///< Empty where it is no library at all.
-  std::vector<std::string> inherited_rpath{};  ///< Of each file that led to it.
-  bool led_to_by_musl = false;                 ///< One of those is linked to musl.
+  std::vector<std::string> inherited_rpath{};  ///< The RPATH of each file that led to it.
+  bool led_to_by_musl = false;                 ///< One of those files is linked to musl.
 };
 
 /// The files named `name` that `asker`'s search reaches, in the loader's order.
@@ -29,7 +34,7 @@ std::vector<Candidate> candidates_for(const std::string& path, const std::string
 
 /// Reads the file at a path that the search gave.
 using OpenLibrary = std::function<LoadedFile(const std::string& path)>;
-/// From disk. Its name is its real path.
+/// The OpenLibrary that reads from disk. The file's name is its real path.
 LoadedFile open_library(const std::string& path);
 
 /// Soname to path.

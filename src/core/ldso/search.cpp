@@ -1,8 +1,20 @@
+// Lists the folders and cache entries that the loader tries, in its order.
 #include "core/ldso/search.hpp"
 
+#include <algorithm>
 #include <array>
+#include <cstddef>
+#include <cstdint>
 #include <iterator>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
 
+#include "core/base/paths.hpp"
+#include "core/base/platform.hpp"
+#include "core/base/ranges.hpp"
+#include "core/base/source.hpp"
 #include "core/base/text.hpp"
 #include "core/os/files.hpp"
 
@@ -93,8 +105,9 @@ std::vector<std::string> cached_paths(std::string_view cache, std::string_view n
   std::vector<std::string> paths;
   for (std::size_t i = 0; i < count; ++i) {
     const auto entry = load<Entry>(cache, kHeaderBytes + i * sizeof(Entry));
-    if (name.empty() || name_at(cache, entry.name) == name)
+    if (name.empty() || name_at(cache, entry.name) == name) {
       paths.emplace_back(name_at(cache, entry.path));
+    }
   }
   return paths;
 }

@@ -1,11 +1,15 @@
+// Where the loader of glibc or musl looks for a library, worked out without running it.
 #pragma once
 
 #include <functional>
 #include <map>
 #include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
 #include <vector>
 
-#include "core/base/paths.hpp"
+#include "core/base/platform.hpp"
 
 namespace cuprobe {
 
@@ -17,8 +21,6 @@ struct Hwcaps {
 
 /// For a machine that is not known, taken to have a recent processor and loader.
 Hwcaps assumed_hwcaps(std::string_view processor);
-
-// Where the loader of glibc or musl looks for a library, worked out without running it.
 
 /// What leads the loader to a file, in the order in which it tries them.
 enum class Via { own_path, preload, rpath, library_path, runpath, cache, system_folder };

@@ -7,6 +7,7 @@
 #include <cuprobe/device.hpp>
 
 #include "core/nvidia/api.hpp"
+#include "core/nvidia/releases.hpp"
 
 namespace cuprobe {
 namespace {

@@ -2,12 +2,9 @@
 #pragma once
 
 #include <array>
-#include <cstddef>
 #include <functional>
 
 #include <cuprobe/version.hpp>
-
-#include "core/nvidia/releases.hpp"
 
 namespace cuprobe {
 

@@ -1,6 +1,15 @@
-// GPUs as people type them.
-#include <set>
+// Matches the words of a typed name with those of the known products.
+#include "core/nvidia/gpu_names.hpp"
 
+#include <algorithm>
+#include <cstddef>
+#include <optional>
+#include <set>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/base/ranges.hpp"
 #include "core/base/text.hpp"
 #include "core/nvidia/gpus.hpp"
 #include "core/nvidia/releases.hpp"

@@ -1,10 +1,17 @@
+// The tables of chips and of products.
 #include "core/nvidia/gpus.hpp"
 
+#include <optional>
 #include <set>
+#include <string_view>
 #include <unordered_map>
+#include <vector>
 
 #include <cuprobe/catalog.hpp>
+#include <cuprobe/result.hpp>
+#include <cuprobe/version.hpp>
 
+#include "core/base/ranges.hpp"
 #include "core/base/text.hpp"
 #include "core/nvidia/releases.hpp"
 

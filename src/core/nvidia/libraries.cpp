@@ -1,5 +1,7 @@
 #include "core/nvidia/libraries.hpp"
 
+#include "core/base/paths.hpp"
+#include "core/base/ranges.hpp"
 #include "core/base/text.hpp"
 
 namespace cuprobe {

@@ -1,7 +1,17 @@
+// The tables of compute capabilities, CUDA versions and the driver's error codes.
 #include "core/nvidia/releases.hpp"
 
-#include <cuprobe/catalog.hpp>
+#include <algorithm>
+#include <iterator>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
 
+#include <cuprobe/target.hpp>
+#include <cuprobe/version.hpp>
+
+#include "core/base/ranges.hpp"
 #include "core/base/text.hpp"
 
 namespace cuprobe {
@@ -173,12 +183,16 @@ std::optional<Target> consume_target(std::string_view& text, ImageKind kind) {
 }
 
 std::string to_string(const Target& target) {
-  return name_of(target.kind, "sm_", "compute_", "lto_", "relocatable_", "unknown_", "tile_") +
+  return name_of(target.kind, "sm_", "compute_", "lto_", "relocatable_", "tile_", "unknown_") +
          target_number(target);
 }
 
+const char* to_string(Suffix suffix) {
+  return name_of(suffix, "none", "family", "architecture", "architecture_in_text");
+}
+
 const char* to_string(ImageKind kind) {
-  return name_of(kind, "cubin", "ptx", "lto", "relocatable_ptx", "unknown", "tile");
+  return name_of(kind, "cubin", "ptx", "lto", "relocatable_ptx", "tile", "unknown");
 }
 
 std::string sm_name(Capability capability) {

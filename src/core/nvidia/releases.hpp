@@ -1,14 +1,15 @@
+// What NVIDIA has released. A new capability or CUDA version is one row in releases.cpp.
 #pragma once
 
 #include <optional>
+#include <string>
 #include <string_view>
 #include <vector>
 
 #include <cuprobe/target.hpp>
+#include <cuprobe/version.hpp>
 
 namespace cuprobe {
-
-// What NVIDIA has released. A new capability or CUDA version is one row in releases.cpp.
 
 struct ArchitectureRow {
   Capability capability;
@@ -48,6 +49,9 @@ CudaVersion newest_known_cuda();
 
 /// "CUDA 12.4 (R550)".
 std::string driver_name(CudaVersion version);
+/// The Linux driver release that brought a CUDA version: 550 for 12.4.
+std::optional<int> driver_release(CudaVersion version);
+
 /// Empty for a release outside the table.
 std::optional<CudaVersion> cuda_of_release(int release);
 
@@ -56,6 +60,9 @@ constexpr CudaVersion kFirstCudaWithFamilies{12, 9};
 
 /// 9.0 for the 90 of "sm_90".
 constexpr Capability capability_from_number(int number) { return {number / 10, number % 10}; }
+/// "sm_90" for 9.0.
+std::string sm_name(Capability capability);
+
 /// "90a" for sm_90a.
 std::string target_number(const Target& target);
 /// Removes a leading "90a" from `text`.

@@ -1,5 +1,8 @@
+// Compares many pairs of bytes at once, with the widest vectors that the processor has.
 #include "core/os/byte_pairs.hpp"
 
+#include <array>
+#include <cstdint>
 #include <cstring>
 
 // GCC for Windows cannot align its stack for AVX, so that system keeps to 16 bytes. So do the two

@@ -1,3 +1,5 @@
+// What the library and its child process say to each other. The child only opens libcuda and makes
+// the calls that it is told to. Every decision stays in the library, so the child can be tiny.
 #pragma once
 
 #include <array>
@@ -16,10 +18,7 @@
 
 namespace cuprobe {
 
-// What the library and its child process say to each other. The child only opens libcuda and makes
-// the calls that it is told to. Every decision stays in the library, so the child can be tiny.
-
-/// The rows of driver/calls.inc.
+/// The rows of nvidia/calls.inc.
 enum class Call {
 #define CUPROBE_CALL(member, ...) member,
 #include "core/nvidia/calls.inc"
@@ -33,7 +32,7 @@ struct Message {
     find,   ///< Replaces the library in `address` with its symbol that the payload names.
     call,   ///< Calls the function at `address`. Sets `status` to what that returns.
     ready,  ///< The child's first word.
-    ended,  ///< Its last, with the system's `status` of the process that held the driver.
+    ended,  ///< The child's last word. `status` is how the process that held the driver ended.
   };
   /// An argument, or for an output the memory that it points to.
   using Argument = std::array<char, kTextBytes>;

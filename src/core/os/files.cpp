@@ -1,6 +1,15 @@
+// The calls of files.hpp that are the same on every system.
 #include "core/os/files.hpp"
 
+#include <algorithm>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
 #include "core/base/paths.hpp"
+#include "core/base/platform.hpp"
 #include "core/base/text.hpp"
 
 namespace cuprobe {

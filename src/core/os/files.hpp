@@ -1,6 +1,7 @@
 // Files and folders. Paths are UTF-8, and errors are `errno` values on every system.
 #pragma once
 
+#include <cstdint>
 #include <cstdio>
 #include <memory>
 #include <optional>

@@ -1,3 +1,5 @@
+// The helper's side of child.hpp on Linux.
+//
 // The child is two processes: a worker that holds the driver, and a monitor that waits for it. A
 // worker stuck in the driver can be unkillable, and a host that handles SIGCHLD would take its exit
 // status. The monitor never touches the driver, so it can always report and always be reaped.
@@ -42,7 +44,8 @@ void send_to_host(const Message& message) {
   if (sent != static_cast<ssize_t>(sizeof message)) ::_exit(1);
 }
 
-/// Those that the host did not mark close-on-exec. A pipe of its own must see its end in time.
+/// Closes the descriptors that the host did not mark close-on-exec. While we held a pipe of the
+/// host's open, its reader would not see its end.
 void close_inherited_descriptors() {
   DIR* const folder = ::opendir("/proc/self/fd");
   if (folder == nullptr) {

@@ -1,3 +1,4 @@
+// The program that holds the driver for an isolated probe on Linux.
 #pragma once
 
 #include <string_view>

@@ -1,15 +1,27 @@
+// The modules and the memory of a process on Linux, from /proc.
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <link.h>
 #include <sys/auxv.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <charconv>
 #include <cstdint>
 #include <cstdlib>
 #include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
 
+#include <cuprobe/result.hpp>
+
+#include "core/base/failure.hpp"
+#include "core/base/source.hpp"
 #include "core/base/text.hpp"
 #include "core/os/files.hpp"
 #include "core/os/process.hpp"
@@ -148,8 +160,8 @@ std::unique_ptr<Source> open_module_memory(int pid, const Module& module) {
 
 namespace {
 
-/// Another thread may have written it, under a lock of the loader that ThreadSanitizer cannot see.
-/// An ordinary copy would be reported as a race in the host's own tests.
+/// Another thread may have written the name, under a lock of the loader that ThreadSanitizer cannot
+/// see. An ordinary copy would be reported as a race in the host's own tests.
 __attribute__((no_sanitize("thread"))) std::string name_in(const link_map& map) {
   std::string name;
   for (const char* next = map.l_name; *next != '\0'; ++next) name += *next;

@@ -1,3 +1,4 @@
+// Starts the helper on Linux, and talks to it within a deadline.
 #include <fcntl.h>
 #include <poll.h>
 #include <spawn.h>
@@ -10,10 +11,19 @@
 #include <algorithm>
 #include <array>
 #include <cerrno>
+#include <chrono>
 #include <csignal>
 #include <cstdlib>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
 
+#include "core/base/failure.hpp"
 #include "core/base/log.hpp"
+#include "core/base/ranges.hpp"
 #include "core/base/text.hpp"
 #include "core/os/child.hpp"
 #include "core/os/files.hpp"
@@ -119,7 +129,7 @@ pid_t spawn_helper(int socket, const std::vector<Setting>& settings) {
 }
 #endif
 
-/// The same by a fork, for a system that will not execute that program.
+/// Starts the helper by a fork, for a system that will not execute that program.
 pid_t fork_helper(int socket, const std::vector<Setting>& settings) {
   ChildEnvironment environment(settings);
   const sigset_t blocked = all_signals();

@@ -1,19 +1,24 @@
+// macOS has no CUDA, so this does no more than name the loaded files.
 #include <dlfcn.h>
 #include <mach-o/dyld.h>
 #include <unistd.h>
 
 #include <array>
 #include <climits>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
 #include <system_error>
 #include <thread>
+#include <vector>
 
+#include "core/base/failure.hpp"
 #include "core/os/files.hpp"
 #include "core/os/process.hpp"
 #include "core/os/thread_child.hpp"
 
 namespace cuprobe {
-
-// macOS has no CUDA, so this does no more than name the loaded files.
 
 namespace {
 

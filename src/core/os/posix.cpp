@@ -1,3 +1,4 @@
+// Files, folders and shared libraries on Linux and macOS.
 #include "core/os/posix.hpp"
 
 #include <dirent.h>
@@ -8,10 +9,21 @@
 
 #include <algorithm>
 #include <array>
+#include <cerrno>
 #include <climits>
+#include <cstdint>
+#include <cstdio>
 #include <cstdlib>
+#include <memory>
+#include <optional>
+#include <string>
+#include <system_error>
+#include <vector>
 
-#include "core/base/source.hpp"
+#include <cuprobe/result.hpp>
+
+#include "core/base/failure.hpp"
+#include "core/base/limits.hpp"
 #include "core/base/text.hpp"
 #include "core/os/files.hpp"
 #include "core/os/process.hpp"

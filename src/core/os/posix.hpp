@@ -1,3 +1,4 @@
+// What every caller of POSIX's system calls needs as a guest in another program.
 #pragma once
 
 #include <cerrno>

@@ -1,6 +1,12 @@
+// Reads a loaded module's memory as if it were its file.
 #include "core/os/process.hpp"
 
 #include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <utility>
+#include <vector>
 
 namespace cuprobe {
 

@@ -1,11 +1,15 @@
+// The modules that a process has loaded, and the loading of shared libraries.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <memory>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
+#include "core/base/ranges.hpp"
 #include "core/base/source.hpp"
 #include "core/base/text.hpp"
 

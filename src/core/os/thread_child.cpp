@@ -1,8 +1,17 @@
+// Holds the driver on a thread, which the caller can leave behind if it hangs.
 #include "core/os/thread_child.hpp"
 
+#include <chrono>
 #include <condition_variable>
+#include <memory>
 #include <mutex>
+#include <new>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
 
+#include "core/os/child.hpp"
 #include "core/os/process.hpp"
 
 namespace cuprobe {

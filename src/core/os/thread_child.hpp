@@ -1,7 +1,10 @@
 // Where a library cannot start a process of its own, the child is a thread.
 #pragma once
 
+#include <chrono>
 #include <functional>
+#include <memory>
+#include <vector>
 
 #include "core/os/child.hpp"
 

@@ -1,3 +1,4 @@
+// Files, folders and the environment on Windows.
 #include "core/os/windows.hpp"
 
 #include <fcntl.h>
@@ -5,9 +6,22 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <cstddef>
+#include <cstdint>
+#include <cstdio>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <system_error>
+#include <utility>
+#include <vector>
 
+#include <cuprobe/result.hpp>
+
+#include "core/base/failure.hpp"
+#include "core/base/limits.hpp"
 #include "core/base/paths.hpp"
-#include "core/base/source.hpp"
 #include "core/base/text.hpp"
 #include "core/os/files.hpp"
 

@@ -1,7 +1,6 @@
-#pragma once
-
 // <windows.h>, and the conversions between its conventions and ours. What the command and the
 // helper use of it is inline.
+#pragma once
 
 #ifndef NOMINMAX
 #define NOMINMAX

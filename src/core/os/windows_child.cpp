@@ -1,6 +1,18 @@
 // The child is cuprobe-helper.exe, where that lies beside this code, and otherwise a thread. Linux
 // runs its helper from memory, which Windows cannot do.
+#include <chrono>
+#include <cstddef>
+#include <cstdint>
+#include <initializer_list>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/base/paths.hpp"
 #include "core/base/text.hpp"
+#include "core/os/child.hpp"
 #include "core/os/files.hpp"
 #include "core/os/process.hpp"
 #include "core/os/thread_child.hpp"
@@ -38,8 +50,9 @@ class Helper final : public Child {
 
   ~Helper() override {
     constexpr DWORD kLongestExitMs = 2000;  // The host may want the GPU next.
-    if (process_ && ::TerminateProcess(process_.get(), 0) != 0)
+    if (process_ && ::TerminateProcess(process_.get(), 0) != 0) {
       ::WaitForSingleObject(process_.get(), kLongestExitMs);
+    }
   }
 
   std::optional<Loss> exchange(Message& message, std::string_view payload) override {

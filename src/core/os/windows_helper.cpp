@@ -1,5 +1,7 @@
 // cuprobe-helper.exe PIPE [NAME=VALUE]...: holds the driver for windows_child.cpp.
+#include <array>
 #include <cstdlib>
+#include <string>
 
 #include "core/os/child.hpp"
 #include "core/os/windows.hpp"

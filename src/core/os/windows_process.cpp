@@ -1,3 +1,4 @@
+// The modules of this process, and the loading of DLLs, on Windows.
 #include <array>
 
 #include "core/base/paths.hpp"
@@ -9,6 +10,22 @@
 
 // This needs <windows.h> first.
 #include <psapi.h>
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include <cuprobe/result.hpp>
+
+#include "core/base/failure.hpp"
+#include "core/base/limits.hpp"
+#include "core/base/source.hpp"
 
 namespace cuprobe {
 namespace {
@@ -66,8 +83,9 @@ std::vector<HMODULE> module_handles() {
   for (int i = 0; i < kAttempts; ++i) {
     const auto room = static_cast<DWORD>(handles.size() * sizeof(HMODULE));
     DWORD needed = 0;
-    if (::K32EnumProcessModules(::GetCurrentProcess(), handles.data(), room, &needed) == 0)
+    if (::K32EnumProcessModules(::GetCurrentProcess(), handles.data(), room, &needed) == 0) {
       continue;
+    }
     handles.resize(needed / sizeof(HMODULE));
     if (needed <= room) return handles;
     handles.resize(2 * handles.size());

@@ -1,216 +1,33 @@
-#include <cuprobe/backend.hpp>
-#include <cuprobe/summary.hpp>
-#include <cuprobe/text.hpp>
+// Judges plug-ins against the machine's GPUs, and chooses among them.
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <tuple>
+#include <utility>
+#include <vector>
 
-#include "core/binary/coff.hpp"
-#include "core/binary/window.hpp"
-#include "core/compat/units.hpp"
+#include <cuprobe/backend.hpp>
+#include <cuprobe/binary.hpp>
+#include <cuprobe/device.hpp>
+#include <cuprobe/machine.hpp>
+#include <cuprobe/probe.hpp>
+#include <cuprobe/text.hpp>
+#include <cuprobe/units.hpp>
+#include <cuprobe/verdict.hpp>
+
+#include "core/base/paths.hpp"
+#include "core/base/platform.hpp"
+#include "core/base/ranges.hpp"
+#include "core/base/text.hpp"
+#include "core/compat/assess.hpp"
 #include "core/driver/isolated.hpp"
-#include "core/ldso/dependencies.hpp"
-#include "core/nvidia/libraries.hpp"
-#include "core/os/files.hpp"
-#include "core/os/process.hpp"
+#include "core/driver/libcuda.hpp"
+#include "core/driver/libcuda_file.hpp"
+#include "core/process/plugin.hpp"
 
 namespace cuprobe {
 namespace {
-
-struct Objection {
-  Refusal refusal = Refusal::unreadable;
-  std::string culprit;
-  std::string predicate;  ///< What follows "The plug-in": "is a program, not a library".
-};
-
-struct Plugin {
-  std::string path;
-  std::vector<Binary> code;  ///< Its own first, then that of each library that has some.
-  bool uses_cuda = false;
-  CudaVersion runtime_needs;  ///< The oldest driver on which its shared runtimes start.
-
-  bool links_libcuda = false;
-  std::optional<std::string> libcuda;  ///< The one that it would get.
-
-  std::optional<Objection> bad_file;        ///< Then nothing above is known but the path.
-  std::optional<Objection> bad_dependency;  ///< The first.
-};
-
-constexpr const char* kProgram = "is a program, not a library";
-constexpr const char* kOtherProcessor = "is built for another processor";
-
-const char* why_elf_is_no_library(Source& file) {
-  const Elf elf = read_elf(file);
-  if (elf.header.e_machine != kOwnMachine) return kOtherProcessor;
-  if (elf.header.e_type != kEtDyn) return kProgram;
-  const DynamicSection dynamic(file, elf);
-  if (!dynamic.value_of(kDtStrtab))
-    return "has no dynamic section, like a file of debug information";
-  const Linkage linkage = read_linkage(elf, dynamic);
-  if (linkage.is_program) return kProgram;
-  return linkage.refuses_dlopen ? "is linked with `-z nodlopen`" : nullptr;
-}
-
-/// Null for a library of this system.
-const char* why_no_library(const Binary& binary) {
-  if (binary.format != Format::elf && binary.format != Format::windows) return "is not a library";
-  if (!(binary.format == Format::elf ? kIsLinux : kIsWindows)) return "is built for another system";
-  FileSource file(binary.path);
-  if (binary.format == Format::elf) return why_elf_is_no_library(file);
-  const Coff coff = read_coff(file);
-  if (coff.machine != (kProcessor == "aarch64" ? kPeArm64 : kPeAmd64)) return kOtherProcessor;
-  return coff.is_dll ? nullptr : kProgram;
-}
-
-/// What an application hands to the driver itself.
-bool is_bare_code(const Binary& binary) {
-  const Format format = binary.format;
-  return format == Format::fatbin || format == Format::cubin || format == Format::ptx ||
-         (format == Format::other && !binary.containers.empty());
-}
-
-/// Shows a static runtime. It is the name of one of its errors, which survives stripping.
-constexpr std::string_view kRuntimeText = "cudaErrorInsufficientDriver";
-
-bool holds_text(const std::string& path, const Markers& text) {
-  FileSource file(path);
-  return Window(file).find(text, 0).has_value();
-}
-
-/// The loader satisfies a name from what is loaded before it searches.
-LoadedLibraries loaded_by_soname() {
-  LoadedLibraries loaded;
-  const auto modules = guarded("", [] { return loaded_modules(0); });
-  if (!kIsLinux || !modules) return loaded;
-  for (const Module& module : *modules) {
-    if (!any(module.mappings, std::mem_fn(&Mapping::executable))) continue;
-    const auto soname = guarded(module.path, [&] {
-      const std::unique_ptr<Source> file = open_module_file(0, module);
-      return file ? DynamicSection(*file, read_elf(*file)).soname() : std::nullopt;
-    });
-    const std::string name(file_name(module.path));
-    loaded.emplace(soname ? soname->value_or(name) : name, module.path);
-  }
-  return loaded;
-}
-
-std::optional<Objection> add_library(const Dependency& needed, bool is_loaded, Plugin& plugin) {
-  const NvidiaLibrary* nvidias = find_nvidia_library(needed.name);
-  plugin.uses_cuda = plugin.uses_cuda || nvidias != nullptr;
-  if (lower(needed.name) == kLibcuda) {
-    plugin.links_libcuda = true;
-    plugin.libcuda = needed.path;
-    return std::nullopt;
-  }
-  if (!needed.path) {
-    return Objection{Refusal::library_missing, needed.name,
-                     cat("needs ", needed.name, ", which was not found")};
-  }
-  if (is_driver_library(needed.name)) return std::nullopt;
-  Result<Binary> library = inspect_file(*needed.path);
-  if (!library && is_loaded) return std::nullopt;  // Its file may be gone, but it is there.
-  const char* why = library && !is_loaded ? why_no_library(*library) : nullptr;
-  if (!library || why != nullptr) {
-    return Objection{Refusal::unreadable, *needed.path,
-                     cat("needs ", *needed.path, ", which cannot be loaded: ",
-                         library ? cat("it ", why) : library.error().cause)};
-  }
-  plugin.runtime_needs = std::max(plugin.runtime_needs, runtime_needs(*library));
-  if (!plugin.uses_cuda && !is_loaded) plugin.uses_cuda = holds_text(*needed.path, kRuntimeText);
-  const bool is_optional = nvidias != nullptr && nvidias->use >= LibraryUse::optional;
-  if (!is_optional && has_device_code(*library)) {
-    plugin.uses_cuda = true;
-    plugin.code.push_back(std::move(*library));
-  }
-  return std::nullopt;
-}
-
-/// Runs one of the readers of symbol versions. A file that it cannot read has none.
-template <class Read>
-auto versions_in(const std::string& path, Read read) {
-  using Versions = std::invoke_result_t<Read, Source&, const DynamicSection&>;
-  return guarded_or(Versions(), [&] {
-    FileSource file(path);
-    const Elf elf = read_elf(file);
-    return read(file, DynamicSection(file, elf));
-  });
-}
-
-/// As when a plug-in was built with a later libstdc++ than its host has.
-std::optional<Objection> find_missing_version(const std::string& plugin,
-                                              const std::vector<Dependency>& dependencies,
-                                              const LoadedLibraries& loaded) {
-  std::vector<std::string> askers{plugin};
-  std::map<std::string, std::pair<std::string, std::vector<std::string>>> providers;
-  for (const Dependency& each : dependencies) {
-    if (!each.path) continue;
-    providers[each.name] = {*each.path, versions_in(*each.path, read_defined_versions)};
-    if (loaded.count(each.name) == 0) askers.push_back(*each.path);
-  }
-  for (const std::string& asker : askers) {
-    for (const NeededVersion& version : versions_in(asker, read_needed_versions)) {
-      const auto& [path, defined] = providers[version.library];
-      if (version.is_weak || defined.empty() || includes(defined, version.name)) continue;
-      return Objection{Refusal::library_missing, path,
-                       cat("needs version ", version.name, ", which ", path, " lacks")};
-    }
-  }
-  return std::nullopt;
-}
-
-/// Where nothing links libcuda, the runtime opens it. A static one searches as the plug-in does.
-std::optional<std::string> libcuda_of_runtime(const Plugin& plugin) {
-  if (auto loaded = loaded_libcuda()) return loaded;
-  const bool is_static = plugin.runtime_needs == CudaVersion{};
-  for (const Candidate& found : libcuda_for(plugin.path, SystemSearch())) {
-    if (is_static || found.via != Via::runpath) return found.path;
-  }
-  return std::nullopt;
-}
-
-void follow_dependencies(Plugin& plugin) {
-  const auto loaded = loaded_by_soname();
-  const auto dependencies =
-      find_plugin_dependencies(plugin.path, executable_path().value_or(""), loaded);
-  if (!dependencies) fail(dependencies.error().code, dependencies.error().cause);
-  for (const Dependency& needed : *dependencies) {
-    auto objection = add_library(needed, loaded.count(needed.name) != 0, plugin);
-    if (!plugin.bad_dependency) plugin.bad_dependency = std::move(objection);
-  }
-  if (kIsLinux && !plugin.bad_dependency) {
-    plugin.bad_dependency = find_missing_version(plugin.path, *dependencies, loaded);
-  }
-  plugin.uses_cuda = plugin.uses_cuda || holds_text(plugin.path, kRuntimeText);
-  if (kIsLinux && !plugin.links_libcuda) plugin.libcuda = libcuda_of_runtime(plugin);
-}
-
-/// A bare name that is no file in the working folder is looked for as `dlopen` would.
-std::string locate(const std::string& name) {
-  if (!kIsLinux || contains(name, "/") || file_status(name)) return name;
-  const auto found = guarded(
-      name, [&] { return candidates_for(executable_path().value_or(""), name, SystemSearch()); });
-  return found && !found->empty() ? found->front().path : name;
-}
-
-void read_files(Plugin& plugin) {
-  Result<Binary> binary = inspect_file(plugin.path);
-  if (!binary) fail(binary.error().code, binary.error().cause);
-  if (const char* why = is_bare_code(*binary) ? nullptr : why_no_library(*binary)) {
-    plugin.bad_file = {Refusal::not_a_library, plugin.path, why};
-    return;
-  }
-  plugin.uses_cuda = has_device_code(*binary);
-  plugin.runtime_needs = runtime_needs(*binary);
-  plugin.code.push_back(std::move(*binary));
-  follow_dependencies(plugin);
-}
-
-Plugin read_plugin(const std::string& path) {
-  Plugin plugin;
-  plugin.path = locate(path);
-  if (const auto failure = failure_of([&] { read_files(plugin); })) {
-    plugin.path = path;
-    plugin.bad_file = {Refusal::unreadable, path, "cannot be read: " + failure->cause};
-  }
-  return plugin;
-}
 
 CandidateVerdict refuse(Refusal refusal, const std::string& sentence, std::string culprit = "") {
   CandidateVerdict verdict;
@@ -310,7 +127,8 @@ const ContextTrial* refused_context(const IsolatedProbe& probed, const Device& d
   return trial != nullptr && trial->created == false ? trial : nullptr;
 }
 
-/// Usable first, then free before busy, native before JIT, SMs times clock, and memory.
+/// Ranks a GPU: usable before refused, free before busy, native before JIT, and then by its SMs
+/// times its clock, and by its memory.
 auto merit(const BackendChoice& choice, const IsolatedProbe& probed) {
   const Device device = choice.device.value_or(Device());
   const auto power = std::int64_t{device.sm_count.value_or(0)} * device.core_clock_khz.value_or(1);
@@ -336,8 +154,9 @@ CandidateVerdict verdict_for_cuda(const Plugin& plugin, const IsolatedProbe& pro
                        cat("The ", device.name,
                            " serves one process at a time, and is not free: ", refused->reason));
     }
-    if (!best || merit(best->choice, probed) < merit(verdict.choice, probed))
+    if (!best || merit(best->choice, probed) < merit(verdict.choice, probed)) {
       best = std::move(verdict);
+    }
   }
   return *best;
 }
@@ -359,9 +178,7 @@ BackendChoice choose_backend(const std::string& plugin_path, const ProbeOptions&
                              const Policy& policy) {
   const Plugin plugin = read_plugin(plugin_path);
   if (plugin.bad_file) return refuse(plugin, *plugin.bad_file).choice;
-  // It may load the driver by itself or through us, and hand it PTX from a string.
-  const auto opens_driver = [&] { return holds_text(plugin.path, {"cuInit", "open_driver"}); };
-  if (!plugin.uses_cuda && !plugin.bad_dependency && !guarded_or(true, opens_driver)) {
+  if (!plugin.uses_cuda && !plugin.bad_dependency && !may_open_driver(plugin)) {
     return refuse(plugin, {Refusal::code_does_not_run, plugin.path,
                            "has no device code, and no tie to CUDA"})
         .choice;

@@ -1,12 +1,37 @@
+// Has the real driver load each unit in a child process, and compares its answers with ours.
+#include <algorithm>
+#include <chrono>
+#include <cstddef>
+#include <cstdint>
+#include <map>
 #include <set>
+#include <string>
+#include <utility>
+#include <vector>
 
+#include <cuprobe/binary.hpp>
 #include <cuprobe/confirm.hpp>
-#include <cuprobe/inspect.hpp>
+#include <cuprobe/device.hpp>
+#include <cuprobe/probe.hpp>
+#include <cuprobe/result.hpp>
+#include <cuprobe/target.hpp>
+#include <cuprobe/units.hpp>
+#include <cuprobe/verdict.hpp>
 
+#include "core/base/failure.hpp"
+#include "core/base/paths.hpp"
 #include "core/base/text.hpp"
+#include "core/base/unicode.hpp"
+#include "core/binary/read.hpp"
 #include "core/compat/assess.hpp"
+#include "core/compat/selection.hpp"
+#include "core/compat/units.hpp"
+#include "core/driver/contexts.hpp"
 #include "core/driver/isolated.hpp"
+#include "core/driver/libcuda.hpp"
 #include "core/driver/probe.hpp"
+#include "core/nvidia/releases.hpp"
+#include "core/os/child.hpp"
 #include "core/os/files.hpp"
 
 namespace cuprobe {
@@ -100,8 +125,9 @@ const char* obstacle(const Unit& unit) {
   if (unit.choice.cause == Cause::runtime_too_new) return "the CUDA runtime decides, not a load";
   if (unit.container->role == Role::embedded) return "they are data, and may not be meant to load";
   if (unit.container->role != Role::relocatable) return nullptr;
-  if (unit.relinked)
+  if (unit.relinked) {
     return "the driver links them at load time, which only the program can ask for";
+  }
   const bool is_within_link =
       unit.link != nullptr && outcome_of(unit.choice.cause) != Verdict::fails;
   return is_within_link ? nullptr : "they are relocatable, and only a linked cubin can be loaded";
@@ -142,8 +168,9 @@ LoadAnswers ask(const Binary& binary, const std::vector<Unit>& units, int device
     const bool holds_for_all = answer.code == status::SUCCESS ||
                                answer.code == status::UNSUPPORTED_PTX_VERSION ||
                                answer.code == status::JIT_COMPILER_NOT_FOUND;
-    if (!holds_for_all)
+    if (!holds_for_all) {
       answers.interruption = "PTX like theirs failed, and theirs was not compiled";
+    }
     for (const Container* container : group) {
       if (holds_for_all || container == group.front()) answers.known[container] = answer;
     }

@@ -1,171 +1,35 @@
-#include <cuprobe/header.hpp>
-#include <cuprobe/summary.hpp>
-#include <cuprobe/text.hpp>
+// Words the header line: the device, and how the program's code runs on it.
+#include <algorithm>
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
 
-#include "core/binary/coff.hpp"
-#include "core/binary/fatbin.hpp"
-#include "core/binary/window.hpp"
+#include <cuprobe/binary.hpp>
+#include <cuprobe/device.hpp>
+#include <cuprobe/header.hpp>
+#include <cuprobe/machine.hpp>
+#include <cuprobe/probe.hpp>
+#include <cuprobe/result.hpp>
+#include <cuprobe/summary.hpp>
+#include <cuprobe/target.hpp>
+#include <cuprobe/text.hpp>
+#include <cuprobe/units.hpp>
+#include <cuprobe/verdict.hpp>
+
+#include "core/base/paths.hpp"
+#include "core/base/ranges.hpp"
+#include "core/base/text.hpp"
+#include "core/compat/assess.hpp"
 #include "core/compat/selection.hpp"
 #include "core/driver/probe.hpp"
-#include "core/ldso/dependencies.hpp"
-#include "core/nvidia/libraries.hpp"
-#include "core/process/inspect.hpp"
+#include "core/driver/read_device.hpp"
+#include "core/nvidia/releases.hpp"
+#include "core/process/program_code.hpp"
 
 namespace cuprobe {
 namespace {
-
-struct ProgramCode {
-  std::string executable;       ///< Its Binary::path.
-  std::vector<Binary> own;      ///< The modules with device code that are not NVIDIA's.
-  std::vector<Binary> nvidias;  ///< Of one that serves the GPU, only a container that shows it.
-  std::vector<Error> errors;    ///< The modules that could not be read.
-};
-
-/// A library of this size or less is searched for containers outside the CUDA sections too.
-constexpr std::uint64_t kLargestSearched = 16 * kMiB;
-/// A library's main code takes a sixteenth of its file, or more.
-constexpr std::uint64_t kLeastShareOfMainCode = 16;
-
-/// What the headers of a module say of its device code.
-struct Outline {
-  std::optional<Range> fatbins;  ///< The section that nvcc's containers are in.
-  bool links_cuda = false;
-};
-
-bool is_driver_or_runtime(const std::string& name) {
-  const NvidiaLibrary* library = find_nvidia_library(name);
-  return library != nullptr && library->use <= LibraryUse::runtime;
-}
-
-std::optional<Outline> outline_of_dll(Source& file) {
-  if (!is_pe(file.read_some({0, 4 * kKiB}))) return std::nullopt;
-  Outline outline;
-  const Coff coff = read_coff(file);
-  for (const char* name : {"__nv_rel", ".nv_fatb"}) {
-    const auto* section = find_first(coff.sections, [&](const auto& s) { return s.name == name; });
-    if (section != nullptr) outline.fatbins = section->bytes;
-  }
-  outline.links_cuda = any(read_imported_dlls(file, coff),
-                           [](const ImportedDll& dll) { return is_driver_or_runtime(dll.name); });
-  return outline;
-}
-
-/// Empty where the file has no section headers.
-std::optional<Outline> outline_of(Source& file) {
-  if (kIsWindows) return outline_of_dll(file);
-  if (!is_elf64(file.read_some({0, kEiNident}))) return std::nullopt;
-  Elf elf = read_elf(file);
-  if (elf.header.e_shoff == 0) return std::nullopt;
-  read_sections(file, elf);
-  Outline outline;
-  for (const char* name : {"__nv_relfatbin", ".nv_fatbin"}) {
-    if (const auto* section = elf.find_section(name)) outline.fatbins = range_of(*section);
-  }
-  outline.links_cuda = any(DynamicSection(file, elf).strings_of({kDtNeeded}), is_driver_or_runtime);
-  return outline;
-}
-
-/// Empty unless it holds code in a cubin that fits.
-std::optional<Binary> read_if_built_for(Source& file, Range container, Capability gpu) {
-  const auto fits = [&](const Target& target) {
-    return target.kind == ImageKind::cubin && fit(target, gpu) == Fit::yes;
-  };
-  if (!any(listed_targets(file, container), fits)) return std::nullopt;
-  Binary sample = read_binary(*file.slice(container), {});
-  if (!has_device_code(sample)) return std::nullopt;
-  return sample;
-}
-
-std::optional<Binary> sample_in_section(Source& file, Range section, Capability gpu) {
-  constexpr std::uint64_t kAlignment = 8;
-  for (std::uint64_t offset = section.offset; section.holds(offset);) {
-    const std::optional<Range> container = container_at(file, offset);
-    if (!container) break;
-    if (auto sample = read_if_built_for(file, *container, gpu)) return sample;
-    offset += (container->size + kAlignment - 1) / kAlignment * kAlignment;
-  }
-  return std::nullopt;
-}
-
-/// cuFFT keeps its code as plain data: 23,000 containers, in one run of a few megabytes for each
-/// architecture. Looking at evenly spaced places meets every run.
-std::optional<Binary> sample_in_data(Source& file, Capability gpu) {
-  constexpr std::uint64_t kPlaces = 256;
-  constexpr std::uint64_t kBytesAtEach = 32 * kKiB;
-  for (std::uint64_t place = 0; place < kPlaces; ++place) {
-    const std::uint64_t start = file.size() / kPlaces * place;
-    const auto marker = Window(file, start + kBytesAtEach).find(kContainerMarker, start);
-    const std::optional<Range> container = marker ? container_at(file, *marker) : std::nullopt;
-    if (!container) continue;
-    if (auto sample = read_if_built_for(file, *container, gpu)) return sample;
-  }
-  return std::nullopt;
-}
-
-std::optional<Binary> read_own_library(const Module& module) {
-  const std::unique_ptr<Source> file = open_module_file(0, module);
-  const std::optional<Outline> outline = file ? outline_of(*file) : std::nullopt;
-  if (!outline) return read_module(0, module, {});
-  const bool is_small = file->size() <= kLargestSearched;
-  // Without the sections, a library can only hand its containers to the driver itself.
-  if (!outline->fatbins && !(outline->links_cuda && is_small)) return std::nullopt;
-  ReadContext context;
-  context.cuda_sections_only = !is_small;
-  return read_module(0, module, context);
-}
-
-/// NVIDIA builds a library for a GPU or does not, so one container that runs natively settles it.
-std::optional<Binary> read_nvidias_library(const Module& module, LibraryUse use,
-                                           const Platform& platform) {
-  const std::unique_ptr<Source> file = open_module_file(0, module);
-  if (const std::optional<Outline> outline = file ? outline_of(*file) : std::nullopt) {
-    if (!outline->fatbins) return std::nullopt;
-    std::optional<Binary> sample = sample_in_section(*file, *outline->fatbins, platform.gpu);
-    // Beside a section that holds the main code, data says nothing: cuSPARSE of CUDA 13 keeps a few
-    // cubins for the V100 there, and has dropped that GPU.
-    const bool is_mostly_data = outline->fatbins->size < file->size() / kLeastShareOfMainCode;
-    if (!sample && use == LibraryUse::essential && is_mostly_data) {
-      sample = sample_in_data(*file, platform.gpu);
-    }
-    if (sample && runs_natively(*sample, platform)) {
-      sample->path = module.path;
-      return sample;
-    }
-  }
-  if (use != LibraryUse::essential) return std::nullopt;
-  return read_module(0, module, {});  // It may be at fault, which is worth the time.
-}
-
-ProgramCode read_program_code(const std::optional<Platform>& platform) {
-  ProgramCode program;
-  const auto modules = guarded("", [] { return loaded_modules(0); });
-  if (!modules) {
-    program.errors.push_back(modules.error());
-    return program;
-  }
-  const std::uint64_t in_executable = executable_address();
-  for (const Module& module : *modules) {
-    const bool is_executable = module.holds(in_executable);
-    if (is_executable) program.executable = module.path;
-    const NvidiaLibrary* library = is_executable ? nullptr : find_nvidia_library(module.path);
-    const bool is_own = library == nullptr;
-    const bool has_kernels = !is_own && library->use >= LibraryUse::essential;
-    const bool is_data = kIsLinux && !any(module.mappings, std::mem_fn(&Mapping::executable));
-    if (is_data || !(is_own || (has_kernels && platform))) continue;
-
-    auto code = guarded(module.path, [&] {
-      if (is_executable) return read_module(0, module, {});
-      return is_own ? read_own_library(module)
-                    : read_nvidias_library(module, library->use, *platform);
-    });
-    if (!code) {
-      program.errors.push_back(code.error());
-    } else if (std::optional<Binary>& binary = *code; binary && has_device_code(*binary)) {
-      (is_own ? program.own : program.nvidias).push_back(std::move(*binary));
-    }
-  }
-  return program;
-}
 
 /// How many of the modules at fault are named beside the worst.
 constexpr std::size_t kOthersNamed = 3;
@@ -185,9 +49,9 @@ std::vector<LoadedModule> worst_first(const ProgramCode& program, const Platform
   for (const Binary& binary : program.own) {
     modules.push_back({&binary, assess_units(binary, platform)});
   }
-  for (const Binary& binary : program.nvidias) {
+  for (const Binary& binary : program.nvidia_libraries) {
     LoadedModule judged{&binary, assess_units(binary, platform)};
-    // Their targets would only hide the program's own, or pass for them.
+    // The targets of a sound library of NVIDIA's would pass for the program's own.
     if (judged.is_at_fault()) modules.push_back(std::move(judged));
   }
   std::stable_sort(
@@ -235,7 +99,7 @@ std::string fault_of(const LoadedModule& module, const std::string& subject,
                platform.jit.forced_by ? ", forced by " + *platform.jit.forced_by : "");
   }
   if (result.verdict == Verdict::partial) return cat("WARNING: ", built, ": ", result.reason);
-  // There the reason would only repeat the targets.
+  // In this case the reason would only repeat the targets.
   const bool lacks_only_ptx = module.detail.cause == Cause::no_image && !has_cubin_that_fits &&
                               summary.ptx.empty() && summary.lto.empty();
   return cat("ERROR: ", built, ": kernels will fail to load; ",
@@ -268,7 +132,7 @@ std::string on_a_gpu(const ProgramCode& program, const Platform& platform) {
   }
   if (!program.errors.empty()) return cat("device code unknown: ", program.errors.front());
   // Such a program may load its kernels from a file, and we have not seen them.
-  if (modules.empty() && !program.nvidias.empty()) return "no device code of its own";
+  if (modules.empty() && !program.nvidia_libraries.empty()) return "no device code of its own";
   return all_native(modules);
 }
 

@@ -1,10 +1,11 @@
-// The survey library's C API, on its public C++ API alone.
+// The survey library's C API.
 #include <sstream>
 
 #include <cuprobe/survey.h>
 #include <cuprobe/survey.hpp>
 
 #include "core/capi/call.hpp"
+#include "core/capi/record.hpp"
 
 using namespace cuprobe;
 using namespace cuprobe::capi;
@@ -17,15 +18,11 @@ struct cuprobe_request {  // NOLINT(readability-identifier-naming): a C name.
 
 namespace {
 
-/// The loader library makes the record, since its calls will read and free it.
 template <class... Report>
 cuprobe_record* record_from(const Report&... report) {
   std::ostringstream json;
   write_json(json, report...);
-  cuprobe_record* record = nullptr;
-  const cuprobe_status status = cuprobe_record_from_json(json.str().c_str(), &record);
-  if (status != CUPROBE_OK) refuse(cuprobe_last_error(), status);
-  return record;
+  return new_record(json.str());
 }
 
 void add(cuprobe_request& request, cuprobe_request_list list, const std::string& text) {
@@ -116,7 +113,6 @@ cuprobe_status cuprobe_diagnose_inputs(const cuprobe_request* request, unsigned 
     const cuprobe_options given = or_defaults(options);
     DoctorOptions doctor;
     doctor.hide_uuids = (flags & CUPROBE_HIDE_UUIDS) != 0;
-    doctor.root = given.root;
     const Inputs& inputs = required(request, "the request")->inputs;
     return record_from(unwrap(doctor_report(inputs, doctor, given.probe)));
   });

@@ -9,6 +9,15 @@
 
 #include <cuprobe/survey.hpp>
 
+#include "core/base/demangle.hpp"
+#include "core/binary/read.hpp"
+#include "core/binary/summary.hpp"
+#include "core/compat/assess.hpp"
+#include "core/driver/device_table.hpp"
+#include "core/json/writer.hpp"
+#include "core/nvidia/gpus.hpp"
+#include "core/nvidia/releases.hpp"
+
 namespace cuprobe::cli {
 
 /// One line on stdout. What comes from a file must have been through printable().

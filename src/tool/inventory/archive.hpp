@@ -4,6 +4,7 @@
 
 #include "tool/inventory/inventory.hpp"
 #include "tool/inventory/layout.hpp"
+#include "tool/unpack/formats.hpp"
 #include "tool/unpack/stream.hpp"
 
 namespace cuprobe {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "core/seam.hpp"
+#include "tool/unpack/formats.hpp"
 
 namespace cuprobe {
 

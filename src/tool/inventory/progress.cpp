@@ -1,7 +1,22 @@
+// Reports the progress of the reading, and spreads the reading over threads.
 #include "tool/inventory/progress.hpp"
 
+#include <algorithm>
+#include <atomic>
+#include <chrono>
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <future>
+#include <mutex>
 #include <numeric>
+#include <string_view>
 #include <thread>
+#include <vector>
+
+#include <cuprobe/inputs.hpp>
+
+#include "core/base/limits.hpp"
 
 namespace cuprobe {
 

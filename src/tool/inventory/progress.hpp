@@ -1,11 +1,20 @@
+// What the threads that read the inputs share with the one that waits for them.
 #pragma once
 
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <functional>
 #include <future>
 #include <mutex>
+#include <string>
+#include <string_view>
+#include <system_error>
+#include <vector>
 
 #include <cuprobe/inputs.hpp>
 
-#include "core/seam.hpp"
+#include "tool/unpack/stoppable_source.hpp"
 
 namespace cuprobe {
 

@@ -1,174 +1,41 @@
+// Opens a package and the packages within it, and hands each plain member to plain_file.cpp.
 #include "tool/inventory/reading.hpp"
 
-#include "tool/inventory/names.hpp"
+#include <algorithm>
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <set>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include <cuprobe/binary.hpp>
+#include <cuprobe/inspect.hpp>
+#include <cuprobe/result.hpp>
+
+#include "core/base/failure.hpp"
+#include "core/base/limits.hpp"
+#include "core/base/ranges.hpp"
+#include "core/base/source.hpp"
+#include "core/base/text.hpp"
+#include "core/binary/packing.hpp"
+#include "core/binary/read.hpp"
+#include "tool/inventory/archive.hpp"
+#include "tool/inventory/closed_package.hpp"
+#include "tool/inventory/layout.hpp"
+#include "tool/inventory/plain_file.hpp"
+#include "tool/inventory/progress.hpp"
 #include "tool/unpack/deflate.hpp"
+#include "tool/unpack/formats.hpp"
+#include "tool/unpack/stream.hpp"
 #include "tool/unpack/unpacker.hpp"
 #include "tool/unpack/zip.hpp"
 
 namespace cuprobe {
 namespace {
-
-constexpr std::size_t kTellingBytes = 4 * kKiB;
-constexpr std::size_t kMaxLoaderCacheBytes = 4 * kMiB;
-
-std::string command_for(const PackedFormat& format, const Place& place) {
-  // A member is named as it would be once its own package is unpacked.
-  std::string file(place.location.path());
-  if (file == "-") return join(split(format.command, '%'), "FILE");
-  if (place.is_expanded && !ends_with(lower(file), ".rpm")) file = name_once_expanded(file);
-  // So that no program takes it for an option.
-  if (!starts_with(file, "/") && !starts_with(file, "./")) file = "./" + file;
-  return join(split(format.command, '%'), shell_word(file));
-}
-
-/// A package whose code is `unknown`, with the command that unpacks it. `obstacle` is what kept us
-/// from doing that, for a format that we can open otherwise.
-FileContents leave_closed(const PackedFormat& format, const Place& place,
-                          std::string_view obstacle = "") {
-  FileContents contents;
-  contents.purpose = format.purpose;
-  Binary& binary = contents.inventory.code.emplace_back().binary;
-  binary.format = format.format;
-  const std::string why = obstacle.empty() ? "" : cat(", since ", obstacle);
-  binary.unknown = cat(format.name, ", which has to be unpacked first", why, ": `",
-                       command_for(format, place), '`');
-  return contents;
-}
-
-/// A tar of nothing but its end marker, as an image's empty layer is.
-bool is_empty_tar(const Head& head, const Place& place) {
-  constexpr std::size_t kBlockBytes = 512;
-  if (!head.is_whole || head.bytes.size() % kBlockBytes != 0) return false;
-  if (!place.is_expanded && (head.bytes.empty() || place.is_named)) return false;
-  return head.bytes.find_first_not_of('\0') == std::string_view::npos &&
-         (place.may_be_layer || ends_with(name_once_expanded(place.location.path()), ".tar"));
-}
-
-/// What a failed build or download leaves would pass for a file without device code.
-std::optional<std::string> why_broken(const Head& head, const Place& place) {
-  const std::string path(place.location.path());
-  const std::string name = place.is_expanded ? name_once_expanded(path) : path;
-  return why_not_what_it_claims(name, head.bytes.substr(0, kTellingBytes), place.is_named);
-}
-
-void add_binary(Result<Binary> binary, const std::optional<std::string>& why_broken,
-                const Place& place, FileContents& contents) {
-  contents.shows_code = !binary || has_device_code(*binary);
-  if (!binary) return contents.fail(binary.error().code, binary.error().cause);
-  if (why_broken && binary->format == Format::other && !contents.shows_code) {
-    contents.purpose = Purpose::data;  // The least, so that its name decides.
-    return contents.fail(ErrorCode::damaged, "damaged at offset 0x0: " + *why_broken);
-  }
-  binary->path.clear();
-  contents.inventory.add(std::move(binary), place.is_named && !place.is_expanded);
-}
-
-FileContents empty_tar() {
-  FileContents contents = FileContents::plain();
-  contents.listing = std::make_unique<Listing>();
-  return contents;
-}
-
-/// Reads the members that say something about the others. False for any other.
-bool read_metadata(Stream& data, Format format, const Place& place, const Reading& reading,
-                   Inventory& inventory) {
-  if (format != Format::other) return false;
-  if (const auto kind = manifest_kind(place.location)) {
-    const auto pull = [&](char* buffer, std::size_t size) { return data.read(buffer, size); };
-    if (auto manifest = read_manifest(*kind, pull)) {
-      inventory.manifests.emplace_back(std::move(*manifest)).in_zip = place.in_zip;
-    }
-  } else if (reading.host_files == HostFiles::read && place.location.path() == "etc/ld.so.cache") {
-    inventory.loader_caches.push_back({{}, std::string(data.peek(kMaxLoaderCacheBytes))});
-  } else {
-    return false;
-  }
-  ++inventory.unlisted;
-  return true;
-}
-
-bool wants_host_file(Format format, const Reading& reading) {
-  return (format == Format::elf || format == Format::windows) &&
-         reading.host_files == HostFiles::read;
-}
-
-void add_host_file(std::optional<HostFile> file, FileContents& contents) {
-  if (file) contents.inventory.host_files.emplace_back(std::move(*file)).location = {};
-}
-
-/// All that one pass over a stream tells.
-struct OnePass {
-  Result<Binary> binary;
-  std::optional<HostFile> host_file;
-  std::string tail;
-};
-
-OnePass read_once(Stream& data, const Head& head, Format format, const Place& place,
-                  const Reading& reading) {
-  std::optional<HostFileReader> host;
-  if (wants_host_file(format, reading)) host.emplace(place.location.path());
-  std::string tail;
-  const auto note = [&](std::string_view bytes) {
-    if (host) host->add(bytes);
-    tail += bytes.substr(bytes.size() - std::min(bytes.size(), kZipTailBytes));
-    tail.erase(0, tail.size() - std::min(tail.size(), kZipTailBytes));
-  };
-  const auto pull = [&](char* buffer, std::size_t size) {
-    const std::size_t got = data.read(buffer, size);
-    note({buffer, got});
-    return got;
-  };
-  const std::string name = place.location.text();
-  Result<Binary> binary =
-      head.is_whole ? inspect_buffer(head.bytes.data(), head.bytes.size(), name, reading.options)
-                    : inspect_stream(pull, name, reading.options);
-  for (std::string_view rest = data.peek_some(); !rest.empty(); rest = data.peek_some()) {
-    note(rest);
-    data.skip(rest.size());
-  }
-  std::optional<HostFile> file = host && binary ? host->finish(*binary) : std::nullopt;
-  return {std::move(binary), std::move(file), tail};
-}
-
-/// A zip that only the end of a stream gave away. Behind a program, it holds that program's code.
-FileContents with_late_zip(OnePass pass, bool follows_program, const Place& place) {
-  FileContents contents = leave_closed(zip_format(), place, "it follows other data in a stream");
-  if (follows_program) contents.purpose = Purpose::software;
-  if (!pass.binary || !has_device_code(*pass.binary)) return contents;
-  pass.binary->unknown = contents.inventory.code.front().binary.unknown;
-  contents.inventory.code.clear();
-  add_host_file(std::move(pass.host_file), contents);
-  add_binary(std::move(pass.binary), std::nullopt, place, contents);
-  return contents;
-}
-
-/// A member of a package, or standard input. `head` is what `data` has peeked at.
-FileContents read_plain_stream(Stream& data, const Head& head, const Place& place,
-                               const Reading& reading) {
-  if (is_empty_tar(head, place)) return empty_tar();
-  FileContents contents;
-  // Reading on spoils `head`.
-  const Format format = identify(head.bytes.substr(0, kTellingBytes));
-  const auto why = why_broken(head, place);
-  const std::string first_line(
-      head.bytes.substr(0, std::min(head.bytes.find('\n'), kTellingBytes)));
-  if (read_metadata(data, format, place, reading, contents.inventory)) return contents;
-
-  OnePass pass = read_once(data, head, format, place, reading);
-  if (data.failure()) {  // What a reader made of a stream that broke off says nothing.
-    contents.shows_code = format != Format::other || (pass.binary && has_device_code(*pass.binary));
-    return contents;
-  }
-  if (!head.is_whole && format != Format::archive && ends_as_zip(pass.tail)) {
-    return with_late_zip(std::move(pass), format != Format::other || starts_with(first_line, "#!"),
-                         place);
-  }
-  if (const PackedFormat* script = find_late_payload(first_line, pass.tail))
-    return leave_closed(*script, place);
-  add_host_file(std::move(pass.host_file), contents);
-  add_binary(std::move(pass.binary), why, place, contents);
-  return contents;
-}
 
 /// A member up to this size is held whole, so it is read exactly as a file is.
 constexpr std::size_t kWholeBytes = kMaxDocumentBytes;
@@ -226,17 +93,16 @@ class PackageReader {
   FileContents read_packed(Stream& data, Source* whole, const PackedFormat& format,
                            const Place& place) {
     const Packing packing = format.packing;
-    const bool wraps_one_stream = packing >= Packing::gzip;
-    if (packing == Packing::closed) return leave_closed(format, place);
+    const bool wraps_one_stream = format.unpacking == Unpacking::one_stream;
+    if (format.unpacking == Unpacking::closed) return leave_closed(format, place);
     if (packing == Packing::seven_zip && whole == nullptr) {
       return leave_closed(format, place, "it can be read only as a file of its own");
     }
     FileContents contents;
-    // Zip and gzip need no libarchive.
     const bool is_deflate =
         packing == Packing::gzip || (packing == Packing::zip && whole != nullptr);
-    const bool is_ours = is_deflate && best_deflate() != nullptr;
-    if (const auto obstacle = is_ours ? std::nullopt : why_not_unpacked(packing)) {
+    const bool needs_no_libarchive = is_deflate && best_deflate() != nullptr;
+    if (const auto obstacle = needs_no_libarchive ? std::nullopt : why_not_unpacked(packing)) {
       contents = leave_closed(format, place, *obstacle);
       if (!place.is_named) return contents;
       contents.fail(ErrorCode::unavailable,
@@ -336,7 +202,8 @@ class PackageReader {
     check_ending(packed, *unpacker, packing, names, members, contents);
   }
 
-  /// libarchive takes many a damaged header for the end.
+  /// Checks that the archive really ends here, since libarchive takes many a damaged header for the
+  /// end.
   static void check_ending(Stream& rest, Unpacker& unpacker, Packing packing,
                            const std::vector<std::string>& names, Members& members,
                            FileContents& contents) {
@@ -345,8 +212,9 @@ class PackageReader {
     }
     if (packing == Packing::tar) contents.lacks_end_marker = !unpacker.met_end_marker();
     const auto is_payload = [](const std::string& name) { return starts_with(name, "data.tar"); };
-    if (packing == Packing::deb && !any(names, is_payload))
+    if (packing == Packing::deb && !any(names, is_payload)) {
       rest.fail_here("its data.tar is missing");
+    }
     if (packing != Packing::zip) return;
 
     std::set<std::string> unlisted(names.begin(), names.end());
@@ -354,7 +222,8 @@ class PackageReader {
     if (listed.size() > names.size()) rest.fail_here("a member's header is damaged");
     std::size_t recognised = 0;
     for (const ZipMember& member : listed) recognised += unlisted.erase(member.name);
-    // A deleted member may still lie in the zip. A name may also be merely spelt otherwise.
+    // A member that the directory lacks was deleted, and only its bytes are left. That can be told
+    // only if every listed name was met, since libarchive may spell a name differently.
     if (recognised < listed.size()) return;
     for (const std::string& name : unlisted) members.add({name, Member::Type::other, "", {}});
   }
@@ -382,9 +251,9 @@ class PackageReader {
     std::vector<std::unique_ptr<FileContents>> found(listed.size());
     std::atomic<std::size_t> document_bytes{0};
     // Decoding every image can take as much memory as two threads may have together.
-    const bool is_shared =
+    const bool uses_two_threads =
         place.depth == 0 && zip.size() >= kTwoThreadBytes && !reading_.options.decode_all;
-    run_largest_first(sizes, is_shared ? 2 : 1, [&](std::size_t i) {
+    run_largest_first(sizes, uses_two_threads ? 2 : 1, [&](std::size_t i) {
       if (listed[i].type == Member::Type::folder || members.excludes(listed[i].name)) return;
       reading_.progress.fail_if_stopped();
       expansion_.fail_if_refused();
@@ -440,7 +309,7 @@ class PackageReader {
   Expansion& expansion_;
 };
 
-/// What was found before a refusal depends on timing, so none of it is told.
+/// What was found before a limit was reached depends on the threads' timing, so it is dropped.
 FileContents unless_refused(FileContents contents, const Expansion& expansion) {
   const std::optional<std::string> refusal = expansion.refusal();
   if (!refusal) return contents;
@@ -453,25 +322,6 @@ FileContents unless_refused(FileContents contents, const Expansion& expansion) {
 
 }  // namespace
 
-FileContents read_plain_file(const Head& head, const Place& place, const Reading& reading) {
-  if (is_empty_tar(head, place)) return empty_tar();
-  const std::string path(place.location.path());
-  FileContents contents;
-  if (auto manifest = read_manifest_file(path)) {
-    contents.inventory.manifests.emplace_back(std::move(*manifest)).location = {};
-  }
-  // A thin archive's members are found through its path.
-  const bool is_at_hand = head.is_whole && !starts_with(head.bytes, "!<thin>");
-  Result<Binary> binary =
-      is_at_hand
-          ? inspect_buffer(head.bytes.data(), head.bytes.size(), path, reading.options)
-          : inspect_file_until(reading.progress.stopped(), path, reading.options, reading.threads);
-  if (binary && wants_host_file(binary->format, reading))
-    add_host_file(read_host_file(path), contents);
-  add_binary(std::move(binary), why_broken(head, place), place, contents);
-  return contents;
-}
-
 const PackedFormat* packing_of(Source& file, std::string_view head) {
   if (const PackedFormat* format = find_packing(head)) return format;
   const std::uint64_t tail_offset =
@@ -481,7 +331,8 @@ const PackedFormat* packing_of(Source& file, std::string_view head) {
                                     : file.read_some({tail_offset, kZipTailBytes});
   const bool may_be_zip =
       ends_as_zip(tail) && !starts_with(head, "!<arch>") && best_deflate() != nullptr;
-  if (may_be_zip && guarded("", [&] { return read_zip_directory(file); })) return &zip_format();
+  if (may_be_zip && guarded("", [&] { return read_zip_directory(file); }))
+    return &packed_format(Packing::zip);
   return find_late_payload(head, tail);
 }
 

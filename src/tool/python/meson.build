@@ -54,10 +54,15 @@ python.install_sources(
 # Each library within the wheel: how it was found, and a header by which to trace its notice.
 built_in = {
   'nlohmann_json': [nlohmann_json, 'nlohmann/json.hpp'],
+  'spdlog': [spdlog, 'spdlog/logger.h'],
   'CLI11': [cli11, 'CLI/CLI.hpp'],
   'zstd': [codec_deps[0], 'zstd.h'],
   'LZ4': [codec_deps[1], 'lz4.h'],
 }
+# Distributions take fmt out of spdlog. Where it is within, spdlog's notice names it.
+if not cpp.has_header('spdlog/fmt/bundled/format.h', dependencies: spdlog_dep)
+  built_in += {'fmt': [spdlog, 'fmt/format.h']}
+endif
 if has_archives
   built_in += {'zlib': [zlib, 'zlib.h']}
 endif

@@ -1,17 +1,17 @@
 // Reading inputs, which alone needs the JSON parser, and watching a program.
-// The seam comes first, because the first declaration of a function decides its visibility.
-#include "core/seam.hpp"
-// The sources.
+#include "tool/inventory/inputs.cpp"
+
 #include "tool/baseline/saved_check.cpp"
 #include "tool/inventory/archive.cpp"
+#include "tool/inventory/closed_package.cpp"
 #include "tool/inventory/fleet.cpp"
-#include "tool/inventory/inputs.cpp"
 #include "tool/inventory/inventory.cpp"
 #include "tool/inventory/layout.cpp"
 #include "tool/inventory/loader_view.cpp"
 #include "tool/inventory/manifest.cpp"
 #include "tool/inventory/names.cpp"
 #include "tool/inventory/packages.cpp"
+#include "tool/inventory/plain_file.cpp"
 #include "tool/inventory/progress.cpp"
 #include "tool/inventory/python.cpp"
 #include "tool/inventory/reading.cpp"

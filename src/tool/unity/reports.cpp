@@ -1,7 +1,4 @@
 // The rules, the gate, their sentences, JSON and the C API.
-// The seam comes first, because the first declaration of a function decides its visibility.
-#include "core/seam.hpp"
-// The sources.
 #include "tool/baseline/compare.cpp"
 #include "tool/baseline/matching.cpp"
 #include "tool/capi/calls.cpp"

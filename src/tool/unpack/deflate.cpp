@@ -1,4 +1,22 @@
+// Inflates with ISA-L where it can be loaded, and otherwise with zlib.
 #include "tool/unpack/deflate.hpp"
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string_view>
+#include <type_traits>
+
+#include <cuprobe/inspect.hpp>
+
+#include "core/base/limits.hpp"
+#include "core/base/log.hpp"
+#include "core/base/platform.hpp"
+#include "core/base/text.hpp"
+#include "core/os/process.hpp"
+#include "tool/unpack/stream.hpp"
 
 #ifdef CUPROBE_WITH_ARCHIVES
 #define ZLIB_CONST
@@ -14,14 +32,16 @@ namespace {
 
 #ifdef CUPROBE_WITH_ARCHIVES
 template <class Library>
-std::unique_ptr<Inflater> open_with(Stream& packed) {
-  return std::make_unique<Library>(packed);
+std::unique_ptr<Inflater> open_with(Stream& packed, Framing framing) {
+  return std::make_unique<Library>(packed, framing);
 }
 
 class ZlibInflater final : public Inflater {
  public:
-  explicit ZlibInflater(Stream& packed) : Inflater(packed) {
-    if (inflateInit2(&state_, -MAX_WBITS) != Z_OK) throw std::bad_alloc();
+  ZlibInflater(Stream& packed, Framing framing) : Inflater(packed) {
+    // zlib takes the framing as a change to the window's size.
+    const int window_bits = framing == Framing::gzip ? MAX_WBITS + 16 : -MAX_WBITS;
+    if (inflateInit2(&state_, window_bits) != Z_OK) throw std::bad_alloc();
   }
   ~ZlibInflater() override { inflateEnd(&state_); }
 
@@ -38,6 +58,8 @@ class ZlibInflater final : public Inflater {
     done.given = size - state_.avail_out;
     done.is_last = status == Z_STREAM_END;
     done.is_corrupt = status == Z_DATA_ERROR;
+    // Its words are "incorrect data check" and "incorrect length check".
+    done.has_wrong_checksum = done.is_corrupt && ends_with(state_.msg, " check");
     return done;
   }
 
@@ -62,19 +84,26 @@ constexpr const char* kName = kIsWindows ? "isal.dll"
 struct Isal {
   decltype(&isal_inflate_init) init = nullptr;
   decltype(&isal_inflate) inflate = nullptr;
+  decltype(&isal_read_gzip_header) read_gzip_header = nullptr;
   decltype(&crc32_gzip_refl) crc32 = nullptr;
 
-  bool is_loaded() const { return init != nullptr && inflate != nullptr && crc32 != nullptr; }
+  bool is_loaded() const {
+    return init != nullptr && inflate != nullptr && read_gzip_header != nullptr && crc32 != nullptr;
+  }
 };
 
 const Isal& isal() {
   static const Isal loaded = [] {
     Isal calls;
     const SharedLibrary library = SharedLibrary::open(kName);
+    const auto find = [&](auto& call, const char* name) {
+      call = reinterpret_cast<std::remove_reference_t<decltype(call)>>(library.symbol(name));
+    };
     if (library.handle != nullptr) {
-      calls.init = reinterpret_cast<decltype(calls.init)>(library.symbol("isal_inflate_init"));
-      calls.inflate = reinterpret_cast<decltype(calls.inflate)>(library.symbol("isal_inflate"));
-      calls.crc32 = reinterpret_cast<decltype(calls.crc32)>(library.symbol("crc32_gzip_refl"));
+      find(calls.init, "isal_inflate_init");
+      find(calls.inflate, "isal_inflate");
+      find(calls.read_gzip_header, "isal_read_gzip_header");
+      find(calls.crc32, "crc32_gzip_refl");
     }
     log::debug("inflating with ", calls.is_loaded() ? kName : "zlib");
     return calls;
@@ -84,9 +113,14 @@ const Isal& isal() {
 
 class IsalInflater final : public Inflater {
  public:
-  // NOLINTNEXTLINE(cppcoreguidelines-pro-type-member-init): clearing 85 KB would double small
-  // members' time.
-  explicit IsalInflater(Stream& packed) : Inflater(packed) { isal().init(&state_); }
+  IsalInflater(Stream& packed, Framing framing) : Inflater(packed) {
+    isal().init(&state_);
+    if (framing == Framing::gzip) {
+      // isal_inflate() could read the header too, but forgets its flags from one input to the next.
+      state_.crc_flag = ISAL_GZIP_NO_HDR_VER;
+      unread_header_.emplace();
+    }
+  }
 
  private:
   Step step(std::string_view input, char* output, std::size_t size) override {
@@ -95,8 +129,15 @@ class IsalInflater final : public Inflater {
     state_.avail_in = static_cast<std::uint32_t>(input.size());
     state_.next_out = reinterpret_cast<std::uint8_t*>(output);
     state_.avail_out = static_cast<std::uint32_t>(size);
+    int status = ISAL_DECOMP_OK;
+    if (unread_header_) status = isal().read_gzip_header(&state_, &*unread_header_);
+    if (status == ISAL_DECOMP_OK) {
+      unread_header_.reset();
+      status = isal().inflate(&state_);
+    }
     Step done;
-    done.is_corrupt = isal().inflate(&state_) < ISAL_DECOMP_OK;
+    done.is_corrupt = status < ISAL_DECOMP_OK;
+    done.has_wrong_checksum = status == ISAL_INCORRECT_CHECKSUM;
     done.taken = input.size() - state_.avail_in;
     done.given = size - state_.avail_out;
     done.is_last = state_.block_state == ISAL_BLOCK_FINISH;
@@ -113,7 +154,8 @@ class IsalInflater final : public Inflater {
     return bytes;
   }
 
-  inflate_state state_;
+  inflate_state state_;  ///< Not cleared: its 85 KB would double the time of a small member.
+  std::optional<isal_gzip_header> unread_header_;
 };
 
 std::uint32_t isal_crc32(std::uint32_t crc, std::string_view bytes) {
@@ -124,75 +166,33 @@ constexpr Deflate kIsal{open_with<IsalInflater>, isal_crc32};
 #endif
 #endif
 
-// gzip's format is RFC 1952.
-
-constexpr std::string_view kGzipMagic = "\x1F\x8B\x08";
-constexpr std::size_t kGzipHeaderBytes = 10;
-constexpr std::size_t kFlagsAt = 3;
-constexpr int kHasHeaderCrc = 2;
-constexpr int kHasExtra = 4;
-constexpr int kHasFileName = 8;
-constexpr int kHasComment = 16;
-
+/// Expands one gzip member after another.
 class GzipReader {
  public:
   explicit GzipReader(Stream& packed) : packed_(packed) {}
 
   std::size_t read(char* buffer, std::size_t size) {
     while (member_ || start_member()) {
-      if (const std::size_t got = member_->read(buffer, size); got > 0) {
-        crc_ = deflate_.crc32(crc_, {buffer, got});
-        size_ += static_cast<std::uint32_t>(got);
-        return got;
-      }
-      end_member();
+      if (const std::size_t got = member_->read(buffer, size); got > 0) return got;
+      member_.reset();
     }
     return 0;
   }
 
  private:
-  std::string_view take(std::size_t size) {
-    const std::string_view bytes = packed_.peek(size);
-    packed_.skip(bytes.size());
-    if (bytes.size() < size) packed_.fail_here("its gzip stream is cut short");
-    return bytes;
-  }
-
-  void skip_text() {
-    while (take(1)[0] != '\0') {
-    }
-  }
-
   /// False at the end.
   bool start_member() {
+    constexpr std::string_view kMagic = "\x1F\x8B\x08";
     if (packed_.skip_zeros()) return false;
-    if (packed_.peek(kGzipMagic.size()) != kGzipMagic) {
+    if (packed_.peek(kMagic.size()) != kMagic) {
       packed_.fail_here("something else follows its gzip stream");
     }
-    const int flags = static_cast<unsigned char>(take(kGzipHeaderBytes)[kFlagsAt]);
-    if ((flags & kHasExtra) != 0) take(load<std::uint16_t>(take(2)));
-    if ((flags & kHasFileName) != 0) skip_text();
-    if ((flags & kHasComment) != 0) skip_text();
-    if ((flags & kHasHeaderCrc) != 0) take(2);
-    member_ = deflate_.open(packed_);
-    crc_ = 0;
-    size_ = 0;
+    member_ = best_deflate()->open(packed_, Framing::gzip);
     return true;
   }
 
-  void end_member() {
-    member_.reset();
-    const std::string_view trailer = take(8);
-    if (load<std::uint32_t>(trailer) != crc_ || load<std::uint32_t>(trailer, 4) != size_) {
-      packed_.fail_here("its gzip checksum is wrong");
-    }
-  }
-
   Stream& packed_;
-  const Deflate& deflate_ = *best_deflate();
   std::unique_ptr<Inflater> member_;
-  std::uint32_t crc_ = 0;
-  std::uint32_t size_ = 0;  ///< It wraps around, as the trailer's does.
 };
 
 }  // namespace
@@ -203,6 +203,7 @@ std::size_t Inflater::read(char* buffer, std::size_t size) {
     const std::string_view input = packed_.peek_some().substr(0, kMaxStepBytes);
     const Step done = step(input, buffer, std::min(size, kMaxStepBytes));
     packed_.skip(done.taken);
+    if (done.has_wrong_checksum) packed_.fail_here("its gzip checksum is wrong");
     if (done.is_corrupt) packed_.fail_here("its compressed data is corrupt");
     ended_ = done.is_last;
     if (!done.overshoot.empty()) packed_.put_back(done.overshoot);

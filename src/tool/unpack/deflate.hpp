@@ -1,12 +1,22 @@
+// Deflate, which zip and gzip both use. Nearly all of the time that a wheel takes is spent here.
 #pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include <cuprobe/inspect.hpp>
 
 #include "tool/unpack/stream.hpp"
 
 namespace cuprobe {
 
-// Deflate, which zip and gzip both use. Nearly all of the time that a wheel takes is spent here.
+/// What stands around a deflate stream. For gzip, the library reads the header and checks the sum.
+enum class Framing { none, gzip };
 
-/// Expands one raw deflate stream, and leaves `packed` at the byte after it.
+/// Expands one deflate stream, and leaves `packed` at the byte after it.
 class Inflater {
  public:
   explicit Inflater(Stream& packed) : packed_(packed) {}
@@ -23,7 +33,8 @@ class Inflater {
     std::size_t given = 0;
     bool is_last = false;
     bool is_corrupt = false;
-    std::string overshoot;  ///< With the last: bytes that were taken, but follow the stream.
+    bool has_wrong_checksum = false;
+    std::string overshoot;  ///< Bytes that the last step took, but that follow the stream.
   };
 
  private:
@@ -37,13 +48,13 @@ class Inflater {
 /// Adds bytes to a CRC-32, which starts at 0.
 using Crc32 = std::uint32_t (*)(std::uint32_t crc, std::string_view bytes);
 
-/// One library's way of doing both.
+/// The calls of one library: zlib or ISA-L.
 struct Deflate {
-  std::unique_ptr<Inflater> (*open)(Stream& packed);
+  std::unique_ptr<Inflater> (*open)(Stream& packed, Framing framing);
   Crc32 crc32;
 };
 
-/// The fastest that there is. Null in a build that opens no packages.
+/// The fastest library that can be loaded. Null in a build that opens no packages.
 const Deflate* best_deflate();
 
 /// Expands gzip members that lie end to end, with or without zeros between and after them. Unlike

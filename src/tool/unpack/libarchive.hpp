@@ -1,9 +1,11 @@
+// The calls of libarchive, as pointers, so that it can be linked in or loaded on first use.
 #pragma once
 
 #include <archive.h>
 #include <archive_entry.h>
 
-#include "core/seam.hpp"
+#include <optional>
+#include <string>
 
 namespace cuprobe {
 

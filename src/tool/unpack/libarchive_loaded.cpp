@@ -1,5 +1,8 @@
 // libarchive is loaded on first use. With the libraries behind it, it would double the command's
 // start-up time, and a copy of the command would not start on a machine that lacks it.
+#include "core/base/platform.hpp"
+#include "core/base/text.hpp"
+#include "core/os/process.hpp"
 #include "tool/unpack/libarchive.hpp"
 
 namespace cuprobe {
@@ -11,9 +14,11 @@ Libarchive bind_libarchive() {
   Libarchive calls;
   const SharedLibrary library = SharedLibrary::open(kName);
   if (library.handle == nullptr) {
-    // That says nothing of whether it is installed, and must not make archives pass for data.
-    if (contains(library.error, "failed to map") || contains(library.error, "allocate memory"))
+    // Lack of memory says nothing of whether it is installed, and must not make archives pass for
+    // data.
+    if (contains(library.error, "failed to map") || contains(library.error, "allocate memory")) {
       throw std::bad_alloc();
+    }
     calls.failure = cat(kName, " is not installed or cannot be loaded (", library.error, ')');
     return calls;
   }

@@ -1,4 +1,11 @@
 // Built in place of unpacker.cpp where the `archives` option is off.
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "core/base/source.hpp"
+#include "core/binary/packing.hpp"
+#include "tool/unpack/stream.hpp"
 #include "tool/unpack/unpacker.hpp"
 
 namespace cuprobe {

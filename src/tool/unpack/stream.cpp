@@ -1,6 +1,24 @@
+// Buffers bytes that can be read only once, and holds their growth to the limits.
 #include "tool/unpack/stream.hpp"
 
+#include <algorithm>
 #include <cerrno>
+#include <cstddef>
+#include <cstdint>
+#include <cstdio>
+#include <cstring>
+#include <memory>
+#include <optional>
+
+#include <cuprobe/inspect.hpp>
+#include <cuprobe/result.hpp>
+#include <cuprobe/text.hpp>
+
+#include "core/base/failure.hpp"
+#include "core/base/limits.hpp"
+#include "core/base/source.hpp"
+#include "core/base/text.hpp"
+#include "core/os/files.hpp"
 
 namespace cuprobe {
 namespace {

@@ -1,6 +1,20 @@
+// The bytes that pass from one level of packing to the next.
 #pragma once
 
-#include "core/seam.hpp"
+#include <array>
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include <cuprobe/inspect.hpp>
+#include <cuprobe/result.hpp>
+
+#include "core/base/source.hpp"
+#include "core/binary/window.hpp"
 
 namespace cuprobe {
 

@@ -1,9 +1,29 @@
+// Feeds a Stream to libarchive, and turns its entries and errors into ours.
 #include "tool/unpack/unpacker.hpp"
 
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <cstdio>
 #include <deque>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
 
+#include <cuprobe/result.hpp>
+
+#include "core/base/failure.hpp"
+#include "core/base/limits.hpp"
+#include "core/base/ranges.hpp"
+#include "core/base/source.hpp"
+#include "core/base/text.hpp"
+#include "core/binary/packing.hpp"
 #include "tool/os/locale.hpp"
 #include "tool/unpack/libarchive.hpp"
+#include "tool/unpack/stream.hpp"
 
 namespace cuprobe {
 namespace {
@@ -220,8 +240,9 @@ class LibarchiveUnpacker final : public Unpacker {
     if (contains(cause, "requires too much memory")) {
       fail(ErrorCode::over_limit, "its zstd window is over the limit of 128 MiB");
     }
-    if (contains(lower(cause), "memory") || contains(lower(cause), "allocat"))
+    if (contains(lower(cause), "memory") || contains(lower(cause), "allocat")) {
       throw std::bad_alloc();
+    }
     packed_.fail_here(cause);
   }
 

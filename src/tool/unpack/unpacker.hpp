@@ -1,6 +1,13 @@
 // One level of packing, undone by libarchive.
 #pragma once
 
+#include <cstddef>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "core/base/source.hpp"
+#include "core/binary/packing.hpp"
 #include "tool/unpack/stream.hpp"
 
 namespace cuprobe {

@@ -1,7 +1,26 @@
-// The format is PKWARE's APPNOTE.TXT, section 4.
+// Reads a zip's directory and its members. The format is PKWARE's APPNOTE.TXT, section 4.
 #include "tool/unpack/zip.hpp"
 
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <cuprobe/inspect.hpp>
+#include <cuprobe/result.hpp>
+
+#include "core/base/failure.hpp"
+#include "core/base/limits.hpp"
+#include "core/base/ranges.hpp"
+#include "core/base/source.hpp"
+#include "core/base/text.hpp"
+#include "core/binary/packing.hpp"
 #include "tool/unpack/deflate.hpp"
+#include "tool/unpack/stream.hpp"
 #include "tool/unpack/unpacker.hpp"
 
 namespace cuprobe {
@@ -121,7 +140,7 @@ class MemberReader {
       unpacker_ = open_unpacker(stored_, nullptr, Packing::zip);
       if (!unpacker_->next()) fail_damaged(member.offset, "its header in the zip is corrupt");
     } else if (member.method == kDeflated && member.stored_bytes > 0) {
-      inflater_ = deflate_.open(stored_);
+      inflater_ = deflate_.open(stored_, Framing::none);
     }
   }
 
@@ -217,8 +236,9 @@ std::vector<ZipMember> read_zip_directory(Stream& rest) {
   std::vector<ZipMember> members = read_entries(rest);
   const std::string_view end = rest.peek(kMaxEndBytes);
   const bool is_end = starts_with(end, kEndMagic) || starts_with(end, kEnd64Magic);
-  if (!is_end || !find_end(end, true))
+  if (!is_end || !find_end(end, true)) {
     rest.fail_here("the zip's directory is cut short or corrupt");
+  }
   if (contains(end, kMemberMagic)) rest.fail_here("more follows the package's end");
   return members;
 }

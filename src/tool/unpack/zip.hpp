@@ -2,6 +2,15 @@
 // in any order. libarchive can do neither on two threads, nor inflate with ISA-L.
 #pragma once
 
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <cuprobe/inspect.hpp>
+
+#include "core/base/source.hpp"
 #include "tool/unpack/stream.hpp"
 
 namespace cuprobe {

@@ -1,0 +1,53 @@
+// Inside the library a failure is thrown, which keeps the parsers free of error plumbing.
+// guarded() turns it into a Result at the public boundary.
+#pragma once
+
+#include <cstdint>
+#include <new>
+#include <optional>
+#include <string>
+#include <utility>
+
+#include <cuprobe/result.hpp>
+
+namespace cuprobe {
+
+struct Failure {
+  ErrorCode code;
+  std::string cause;
+};
+
+[[noreturn]] void fail(ErrorCode code, std::string cause);
+[[noreturn]] void fail_damaged(std::uint64_t offset, const std::string& cause);
+/// The text of an `errno` value, without strerror's shared buffer.
+std::string system_message(int error);
+
+template <class Work>
+auto guarded(const std::string& path, Work work) -> Result<decltype(work())> {
+  try {
+    return work();
+  } catch (Failure& failure) {
+    return Error{failure.code, path, std::move(failure.cause)};
+  } catch (const std::bad_alloc&) {
+    return Error{ErrorCode::unavailable, path, "out of memory"};
+  }
+}
+
+/// What `work` gives, or `fallback` where it fails.
+template <class T, class Work>
+T guarded_or(T fallback, Work work) {
+  auto done = guarded("", work);
+  return done ? T(std::move(*done)) : std::move(fallback);
+}
+
+/// For work that gives nothing. Empty where it succeeds.
+template <class Work>
+std::optional<Error> failure_of(Work work) {
+  const auto done = guarded("", [&] {
+    work();
+    return true;
+  });
+  return done ? std::nullopt : std::optional(done.error());
+}
+
+}  // namespace cuprobe

@@ -1,0 +1,55 @@
+// The standard algorithms, for a whole range at a time.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <iterator>
+#include <vector>
+
+namespace cuprobe {
+
+/// Whether each row of a table stands at the index that its enumerator has.
+template <class Row, std::size_t N, class Enum>
+constexpr bool is_indexed_by(const Row (&table)[N], Enum Row::*key) {
+  for (std::size_t i = 0; i < N; ++i) {
+    if (static_cast<std::size_t>(table[i].*key) != i) return false;
+  }
+  return true;
+}
+
+/// Adds to a short sorted list, unless the value is there.
+template <class T>
+void insert_sorted(std::vector<T>& list, const T& value) {
+  const auto place = std::lower_bound(list.begin(), list.end(), value);
+  if (place == list.end() || value < *place) list.insert(place, value);
+}
+
+/// The first element that `matches`, or null.
+template <class Range, class Predicate>
+auto* find_first(Range& range, Predicate matches) {
+  const auto found = std::find_if(std::begin(range), std::end(range), matches);
+  return found == std::end(range) ? nullptr : &*found;
+}
+
+/// The first element whose `member` has that value, or null.
+template <class Range, class Member, class T>
+auto* find_with(Range& range, Member member, const T& value) {
+  return find_first(range, [&](const auto& each) { return each.*member == value; });
+}
+
+template <class Range, class Predicate>
+bool any(const Range& range, Predicate matches) {
+  return std::any_of(std::begin(range), std::end(range), matches);
+}
+
+template <class T, class Predicate>
+void remove_where(std::vector<T>& list, Predicate matches) {
+  list.erase(std::remove_if(list.begin(), list.end(), matches), list.end());
+}
+
+template <class Range, class T>
+bool includes(const Range& range, const T& value) {
+  return std::find(std::begin(range), std::end(range), value) != std::end(range);
+}
+
+}  // namespace cuprobe

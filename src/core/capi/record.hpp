@@ -1,0 +1,47 @@
+// The result of a call of the C API: JSON to be read by key, and the value that later calls take.
+#pragma once
+
+#include <string>
+#include <utility>
+#include <variant>
+#include <vector>
+
+#include <cuprobe/binary.hpp>
+#include <cuprobe/device.hpp>
+#include <cuprobe/header.h>
+#include <cuprobe/machine.hpp>
+#include <cuprobe/units.hpp>
+
+#include "core/capi/answers.hpp"
+#include "core/capi/call.hpp"
+
+namespace cuprobe::capi {
+
+using RecordValue = std::variant<std::monostate, Machine, Device, Binary, DetailedAssessment,
+                                 std::vector<Machine>, std::vector<Binary>>;
+
+/// `json` must be an object. The caller owns the record.
+cuprobe_record* new_record(std::string json, RecordValue value = {});
+
+const RecordValue& value_of(const cuprobe_record* record);
+
+/// The record of anything that has a to_json().
+template <class T>
+cuprobe_record* record_of(T value) {
+  std::string json = to_json(value);
+  if constexpr (std::is_assignable_v<RecordValue&, T>) {
+    return new_record(std::move(json), std::move(value));
+  } else {
+    return new_record(std::move(json));
+  }
+}
+
+/// The value behind a record. `kind` says what it should be, for the error: "a machine".
+template <class T>
+const T& held_by(const cuprobe_record* record, const char* kind) {
+  const T* value = std::get_if<T>(&value_of(record));
+  if (value == nullptr) refuse(std::string("the record is not ") + kind);
+  return *value;
+}
+
+}  // namespace cuprobe::capi

@@ -1,0 +1,15 @@
+// Follows a Windows module's imports, without running anything.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include <cuprobe/inspect.hpp>
+
+namespace cuprobe {
+
+/// Everything that is loaded for the module at `path`, short of what the system's DLLs need.
+/// A plug-in is searched for as this process would: among its loaded DLLs and in its folders too.
+std::vector<Dependency> walk_imports(const std::string& path, bool is_plugin);
+
+}  // namespace cuprobe

@@ -1,3 +1,0 @@
-library_test_sources += files(
-  'names_test.cpp',
-)

@@ -1,3 +1,0 @@
-library_test_sources += files(
-  'probe_test.cpp',
-)

@@ -1,3 +1,0 @@
-library_test_sources += files(
-  'text_test.cpp',
-)
