@@ -69,7 +69,7 @@ if(system STREQUAL "linux")
 endif()
 
 # The survey library is built only for a host that links it, or installs it.
-cuprobe_library(cuprobe_survey survey tool/unity/readers.cpp tool/unity/inputs.cpp tool/unity/reports.cpp)
+cuprobe_library(cuprobe_survey survey tool/unity/readers.cpp tool/unity/inputs.cpp tool/unity/rules.cpp tool/unity/reports.cpp)
 add_library(cuprobe::survey_static ALIAS cuprobe_survey)
 target_link_libraries(cuprobe_survey PUBLIC cuprobe)
 cuprobe_embed_watcher(cuprobe_survey)

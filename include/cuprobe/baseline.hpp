@@ -7,8 +7,6 @@
 #include <string>
 #include <vector>
 
-#include <cuprobe/reserved.hpp>
-
 namespace cuprobe {
 
 /// Something that has got worse.
@@ -17,7 +15,6 @@ struct Regression {
   std::optional<std::size_t> column;  ///< Empty for a finding.
   std::string change;                 ///< "it ran natively, and now fails".
   bool undecided = false;             ///< It is worse only in that something is now unknown.
-  Reserved reserved{};
 };
 
 /// What one target takes up in all the inputs, as stored.
@@ -25,14 +22,12 @@ struct SizeChange {
   std::string target;  ///< "sm_90a".
   std::uint64_t bytes_before = 0;
   std::uint64_t bytes_now = 0;
-  Reserved reserved{};
 };
 
 /// A check beside its baseline.
 struct Comparison {
   std::vector<Regression> regressions;
   std::vector<SizeChange> sizes;  ///< Empty where the baseline is too old to hold sizes.
-  Reserved reserved{};
 };
 
 }  // namespace cuprobe

@@ -33,7 +33,6 @@ struct CheckOptions {
   ProbeOptions probe{};
   /// Inputs without any device code pass. Otherwise nothing can be told of them.
   bool allow_no_code = false;
-  Reserved reserved{};
 };
 
 /// One GPU with one driver.
@@ -42,7 +41,6 @@ struct Column {
   Platform platform;
   std::optional<Device> device;  ///< Where it was probed or saved, not named.
   std::size_t gpu_count = 1;     ///< The identical GPUs that it stands for.
-  Reserved reserved{};
 };
 
 /// One file on one column.
@@ -52,7 +50,6 @@ struct FileOutcome {
   std::optional<CudaVersion> driver;  ///< The column's, or the one that was assumed for it.
   std::uint64_t jit_ptx_bytes = 0;    ///< The PTX that the driver compiles if all of it is used.
   std::shared_ptr<const Confirmation> confirmation;  ///< With CheckOptions::ask_driver.
-  Reserved reserved{};
 };
 
 /// One file on every column.
@@ -60,10 +57,11 @@ struct CheckedFile {
   std::string path;
   std::vector<FileOutcome> outcomes;     ///< One for each column.
   std::optional<std::size_t> package{};  ///< Its index in CheckReport::packages.
-  Reserved reserved{};
+  std::string path_in_package{};
 };
 
-/// How a check ends. Where several apply, `bad_input` goes before `failed`, and that before
+/// How a check ends. It has `passed` only where device code, or a compiler, was read and will load.
+/// Where several apply, `bad_input` goes before `failed`, and that before
 /// `undecided`. The values are the command's exit codes.
 enum class Conclusion { passed = 0, failed = 1, bad_input = 2, undecided = 3 };
 
@@ -73,6 +71,7 @@ using FindingSubjects = std::map<std::string, std::set<std::string>>;
 /// The answer of check().
 struct CheckReport {
   Conclusion conclusion = Conclusion::undecided;
+  std::vector<Finding> causes;  ///< What the command's text tells, in its order: each cause once.
   std::vector<Column> columns;
   std::vector<CheckedFile> files;
   std::vector<CheckedPackage> packages;  ///< The likeliest culprit first.
@@ -81,21 +80,18 @@ struct CheckReport {
   std::vector<TargetSize> sizes;         ///< Summed over the files.
   std::optional<Comparison> comparison;  ///< With a baseline that could be used.
   Remarks remarks;
-  Reserved reserved{};
 };
 
 /// Reads the inputs and judges them. It never initialises CUDA in this process, and runs nothing
 /// that it reads. Only a wrong call, such as an unknown GPU, fails as a whole.
 CUPROBE_API Result<CheckReport> check(const Inputs& inputs, const CheckOptions& options = {});
 
-/// CheckReport::findings, with their commands.
-CUPROBE_API std::vector<DetailedFinding> findings_of(const CheckReport& report);
-
-/// The greatest concern among a file's outcomes.
-CUPROBE_API Concern concern_of(const CheckedFile& file);
-
-/// The flags that add every one of these targets, each once.
-CUPROBE_API BuildFlags combine(const std::vector<BuildFlags>& each);
+/// diagnose(), with all that check() finds for `inputs` on this machine. A program or library that
+/// is named by itself is taken with the libraries that it needs. With no path, only the machine is
+/// examined.
+CUPROBE_API Result<Diagnosis> diagnose_inputs(const Inputs& inputs,
+                                              const DoctorOptions& options = {},
+                                              const ProbeOptions& probe_options = {});
 
 /// The enumerator's name.
 CUPROBE_API const char* to_string(Conclusion conclusion);

@@ -90,8 +90,8 @@ CUPROBE_C_API cuprobe_status cuprobe_is_cuda_initialised(const cuprobe_options* 
 /** A flag of cuprobe_diagnose(). */
 enum { CUPROBE_HIDE_UUIDS = 1 };
 /**
- * A `doctor` document, which also serves as a machine. Probes in isolation. `program` is checked
- * against the GPUs with its libraries, and may be NULL.
+ * A `doctor` document, which also serves as a machine. Probes in isolation. `program` must be NULL:
+ * cuprobe_diagnose_inputs() of survey.h examines programs.
  */
 CUPROBE_C_API cuprobe_status cuprobe_diagnose(const char* program, unsigned flags,
                                               const cuprobe_options* options, cuprobe_record** out);

@@ -10,7 +10,6 @@
 #include <vector>
 
 #include <cuprobe/inspect.hpp>
-#include <cuprobe/reserved.hpp>
 
 namespace cuprobe {
 
@@ -19,7 +18,6 @@ struct Progress {
   std::size_t files = 0;    ///< Begun so far, members of packages among them.
   std::uint64_t bytes = 0;  ///< Read from packages so far.
   std::string_view path;    ///< The latest file. Valid during the call.
-  Reserved reserved{};
 };
 
 /// Called about twenty times a second while the inputs are read, on the thread that asked for the
@@ -35,18 +33,16 @@ struct Inputs {
   bool dependencies = false;            ///< Also the libraries that each path needs.
   InspectOptions inspect{};
   ProgressCallback progress{};
-  Reserved reserved{};
 };
 
 /// A Python or conda environment.
 struct Environment {
-  std::string description;         ///< Where it is, and why it is the one that is meant.
+  std::string description;         ///< Why it is the one that is meant: "the active environment".
   std::vector<std::string> paths;  ///< For Inputs::paths.
-  Reserved reserved{};
 };
 
-/// The environment that the running program is installed in, or else the active virtual or conda
-/// environment. One that holds nothing but cuprobe, as pipx makes, gives way to an active one.
+/// The environment that the command checks where no path is given: the one that the running program
+/// is installed in, the active one, or that of the project around the working folder.
 CUPROBE_API std::optional<Environment> find_environment();
 
 /// What one of Inputs::excludes has left out. Both counts are 0 where it matched nothing.
@@ -54,7 +50,6 @@ struct Exclusion {
   std::string glob;
   std::size_t files = 0;
   std::size_t folders = 0;  ///< And whole images. The files within them are not counted.
-  Reserved reserved{};
 };
 
 /// One platform of one container image among the inputs.
@@ -62,7 +57,6 @@ struct ListedImage {
   std::string path;      ///< Its files are named by this, a '!' and their place in the image.
   std::string name;      ///< Its tag; empty where it has none.
   std::string platform;  ///< "linux/arm64"; empty where it does not say.
-  Reserved reserved{};
 };
 
 /// What was met beside the files that a report lists.
@@ -76,7 +70,6 @@ struct Remarks {
   std::vector<Error> unread_data;  ///< Data files that are damaged or cannot be opened.
   std::vector<ListedImage> images;
   std::vector<std::string> notes;  ///< What a reader should know, a sentence each.
-  Reserved reserved{};
 };
 
 }  // namespace cuprobe

@@ -8,7 +8,6 @@
 #include <vector>
 
 #include <cuprobe/doctor.hpp>
-#include <cuprobe/reserved.hpp>
 #include <cuprobe/units.hpp>
 
 namespace cuprobe {
@@ -24,7 +23,6 @@ struct Package {
   /// What the paths of its files start with: "dist/a.whl!", or a `site-packages/` folder.
   std::string location;
   bool installed = true;  ///< False for an archive, which its builder may be testing.
-  Reserved reserved{};
 };
 
 /// What happens to a package on one GPU and driver.
@@ -44,51 +42,23 @@ struct PackageOutcome {
   PackageVerdict verdict = PackageVerdict::unknown;
   bool passed = false;  ///< Under the Policy.
   Concern concern = Concern::undecided;
-  std::string reason;                 ///< One line that names the package and the GPU.
-  std::optional<Cause> cause;         ///< Of the failure, the doubt or the JIT.
-  std::optional<Fix> fix;             ///< With compiler flags only where it is not installed.
-  std::optional<CudaVersion> driver;  ///< The column's, or the one that was assumed for it.
+  std::string reason;                  ///< One line that names the package and the GPU.
+  std::optional<Cause> cause;          ///< Of the failure, the doubt or the JIT.
+  std::optional<Fix> fix;              ///< With compiler flags only where it is not installed.
+  std::optional<std::string> command;  ///< One shell line that carries the fix out.
+  std::optional<CudaVersion> driver;   ///< The column's, or the one that was assumed for it.
   std::optional<CudaVersion> oldest_driver;  ///< The oldest on which the verdict holds.
   std::vector<std::size_t> at_fault;         ///< The files for which it does not pass.
   std::vector<std::size_t> unavailable;      ///< Those in which some or all code does not load.
   std::uint64_t jit_ptx_bytes = 0;  ///< The PTX that the driver compiles if all of it is used.
-  Reserved reserved{};
-};
-
-/// What to tell a reader once, for all the columns on which a package ends alike.
-struct Explanation {
-  std::vector<std::size_t> columns;
-  Concern concern = Concern::undecided;
-  std::string reason;
-  std::optional<Fix> fix;  ///< It covers every one of the columns.
-  Reserved reserved{};
 };
 
 /// One package with device code, on every column.
 struct CheckedPackage {
   Package package;
-  bool is_nvidias = false;  ///< All of its code is in NVIDIA's own libraries.
+
   std::vector<std::size_t> files;
-  std::vector<PackageOutcome> outcomes;   ///< One for each column.
-  std::vector<Explanation> explanations;  ///< Worst first. None where it simply runs.
-  Reserved reserved{};
+  std::vector<PackageOutcome> outcomes;  ///< One for each column.
 };
-
-/// A Finding about an environment.
-struct DetailedFinding : Finding {
-  /// One shell line that carries the fix out in the environment that was checked.
-  std::optional<std::string> command{};
-  std::optional<Package> package{};  ///< The one that it keeps from working.
-  Reserved reserved{};
-};
-
-/// The shell line that carries out a package's fix, where we know of a build that works.
-CUPROBE_API std::optional<std::string> command_of(const Explanation& explanation);
-
-/// How much it matters. Empty where all that is unavailable is code for other GPUs.
-CUPROBE_API std::optional<Severity> severity_of(const Explanation& explanation);
-
-/// The greatest concern among a package's outcomes.
-CUPROBE_API Concern concern_of(const CheckedPackage& package);
 
 }  // namespace cuprobe

@@ -7,7 +7,6 @@
 #include <vector>
 
 #include <cuprobe/package.hpp>
-#include <cuprobe/reserved.hpp>
 #include <cuprobe/result.hpp>
 #include <cuprobe/verdict.hpp>
 
@@ -17,7 +16,6 @@ namespace cuprobe {
 struct LoadCause {
   std::string reason;  ///< One line, safe to print.
   std::optional<Fix> fix;
-  Reserved reserved{};
 };
 
 /// The loads and lookups of one file that went wrong in the same way.
@@ -28,7 +26,6 @@ struct LoadFailure {
   LoadCause cause;
   std::vector<std::string> kernels;  ///< The kernels and variables that were asked for, mangled.
   std::vector<std::string> sample_kernels;  ///< A few that the code holds, demangled.
-  Reserved reserved{};
 };
 
 /// The code that came from one file, or that one file made in memory.
@@ -43,14 +40,12 @@ struct LoadedCode {
   std::optional<LoadCause> jit_cause;
   std::optional<std::string> unknown_cause;
   std::vector<LoadFailure> failures;
-  Reserved reserved{};
+  /// It is one of NVIDIA's libraries, in a release that has code for the GPU. Such a library looks
+  /// up kernels that it expects to be missing, and loads a little PTX.
+  bool is_served_library = false;
 };
 
-/// Whether the file is one of NVIDIA's libraries, in a release that has code for the GPU. Its
-/// failed lookups and small JITs are then its own affair.
-CUPROBE_API bool is_served_library(const LoadedCode& code);
-
-/// Why a part of a run could not be watched. Later releases add kinds at the end.
+/// Why a part of a run could not be watched.
 enum class BlindSpotKind {
   static_program,
   privileged_program,
@@ -70,11 +65,10 @@ struct BlindSpot {
   BlindSpotKind kind = BlindSpotKind::not_preloaded;
   std::optional<std::string> path;  ///< The program or library, where it is about one.
   std::string reason;               ///< One line, safe to print.
-  Reserved reserved{};
 };
 
 struct RunReport {
-  std::vector<std::string> command;
+  std::vector<std::string> command;  ///< Only the program's name, since arguments can hold tokens.
   /// As a shell gives it: 128 + N for a signal, and 126 or 127 where the command did not start.
   int exit_status = 0;
   std::optional<int> signal;
@@ -84,7 +78,9 @@ struct RunReport {
   UnitCounts loads;                    ///< Of all modules.
   std::vector<LoadedCode> modules;     ///< Failures first, the latest leading; then by JIT time.
   std::vector<BlindSpot> blind_spots;  ///< Empty where the whole run was watched.
-  Reserved reserved{};
+  std::vector<Finding> findings;       ///< Why it failed or loaded no device code, worst first.
+  std::vector<Finding> causes;         ///< What `text` tells, in its order.
+  std::string text;  ///< One line for a sound run, and at most a screen otherwise.
 };
 
 /// Runs a command with this process's streams and environment, and waits for it to end. Meanwhile
@@ -92,11 +88,9 @@ struct RunReport {
 /// An error on a system other than Linux with glibc.
 CUPROBE_API Result<RunReport> watch_run(const std::vector<std::string>& command);
 
-/// Why a run failed or loaded no device code, as far as it showed. Worst first.
-CUPROBE_API std::vector<DetailedFinding> findings_of(const RunReport& report);
+inline const std::vector<Finding>& findings_of(const RunReport& report) { return report.findings; }
+inline const std::string& to_string(const RunReport& report) { return report.text; }
 
-/// One line for a sound run, and at most a screen otherwise. Each line ends in a newline.
-CUPROBE_API std::string to_string(const RunReport& report);
 /// A whole `run` document.
 CUPROBE_API void write_json(std::ostream& out, const RunReport& report);
 

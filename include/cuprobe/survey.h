@@ -22,11 +22,12 @@ CUPROBE_C_API void cuprobe_request_free(cuprobe_request* request);
 
 /** The lists of a request. With no GPU and no machine file, this machine is probed in isolation. */
 typedef enum cuprobe_request_list {
-  CUPROBE_PATHS = 0,        /**< Binaries, folders, packages and images. "-" is standard input. */
-  CUPROBE_ENVIRONMENTS = 1, /**< Virtual or conda environments, with the packages they inherit. */
-  CUPROBE_EXCLUDES = 2,     /**< Globs for the files and folders to leave out. */
-  CUPROBE_GPUS = 3,         /**< Names or lists of them: "H100", "8.0 9.0". */
-  CUPROBE_DRIVERS = 4,      /**< "550", "12.4". Each GPU meets each driver. */
+  CUPROBE_PATHS = 0, /**< Binaries, folders, packages and images. "-" is standard input. */
+  CUPROBE_ENVIRONMENTS =
+      1,                /**< The same, but an overlay of uv's stands for the project below it. */
+  CUPROBE_EXCLUDES = 2, /**< Globs for the files and folders to leave out. */
+  CUPROBE_GPUS = 3,     /**< Names or lists of them: "H100", "8.0 9.0". */
+  CUPROBE_DRIVERS = 4,  /**< "550", "12.4". Each GPU meets each driver. */
   CUPROBE_MACHINE_FILES = 5 /**< Saved `devices` documents, or folders of them. */
 } cuprobe_request_list;
 

@@ -3,9 +3,7 @@
 
 #include <cuprobe/check.hpp>
 #include <cuprobe/cuprobe.hpp>
-#include <cuprobe/environment.hpp>
 #include <cuprobe/inputs.hpp>
 #include <cuprobe/run.hpp>
 #include <cuprobe/scan.hpp>
-#include <cuprobe/survey_doctor.hpp>
 #include <cuprobe/survey_json.hpp>

@@ -12,7 +12,6 @@ namespace cuprobe {
 struct ScanListing {
   bool images = false;
   bool kernels = false;  ///< Needs InspectOptions::decode_all.
-  Reserved reserved{};
 };
 
 /// Writes a whole document, a record at a time, so that it is never all in memory.

@@ -8,7 +8,9 @@
 #include <chrono>
 #include <cstdio>
 #include <cstring>
+#include <deque>
 #include <functional>
+#include <future>
 #include <initializer_list>
 #include <map>
 #include <memory>
@@ -18,6 +20,7 @@
 #include <string>
 #include <system_error>
 #include <tuple>
+#include <variant>
 #include <vector>
 
 #include <cuprobe/cuprobe.hpp>

@@ -26,7 +26,7 @@ survey_readers = static_library('cuprobe_survey_readers', 'unity/readers.cpp',
   kwargs: settings,
 )
 # libarchive_loaded.cpp is an object of its own, so that libarchive_linked.cpp can take its place.
-survey_static_lib = static_library('cuprobe_survey', 'unity/inputs.cpp', 'unity/reports.cpp',
+survey_static_lib = static_library('cuprobe_survey', 'unity/inputs.cpp', 'unity/rules.cpp', 'unity/reports.cpp',
   watch_source, has_archives ? 'unpack/libarchive_loaded.cpp' : [],
   objects: survey_readers.extract_all_objects(recursive: false),
   cpp_args: survey_args,

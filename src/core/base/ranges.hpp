@@ -52,4 +52,10 @@ bool includes(const Range& range, const T& value) {
   return std::find(std::begin(range), std::end(range), value) != std::end(range);
 }
 
+template <class T>
+void add_all(std::vector<T> more, std::vector<T>& list) {
+  list.insert(list.end(), std::make_move_iterator(more.begin()),
+              std::make_move_iterator(more.end()));
+}
+
 }  // namespace cuprobe

@@ -70,16 +70,12 @@ std::string count_of(std::size_t count, std::string_view noun) {
 }
 
 std::string first_few(const std::vector<std::string>& items, std::size_t shown) {
-  if (items.size() <= shown + 1) return join(items);
-  const std::vector<std::string> first(items.begin(), items.begin() + shown);
-  return cat(join(first), " and ", items.size() - shown, " more");
-}
-
-std::string in_words(std::vector<std::string> items) {
   if (items.size() < 2) return join(items);
-  const std::string last = std::move(items.back());
-  items.pop_back();
-  return cat(join(items), " and ", last);
+  const std::size_t named = std::min(shown, items.size() - 1);
+  const std::size_t rest = items.size() - named;
+  const std::vector<std::string> first(items.begin(),
+                                       items.begin() + static_cast<std::ptrdiff_t>(named));
+  return cat(join(first), " and ", rest == 1 ? items.back() : cat(rest, " more"));
 }
 
 std::vector<int> parse_dotted(std::string_view text) {

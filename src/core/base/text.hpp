@@ -95,16 +95,12 @@ std::string hex(std::uint64_t value);
 std::string hex_byte(char byte);
 /// "1 unit", "2 units".
 std::string count_of(std::size_t count, std::string_view noun);
-/// "a, b and 3 more".
+/// "a", "a and b", "a, b and c", or with more than `shown` and one, "a, b and 3 more".
 std::string first_few(const std::vector<std::string>& items, std::size_t shown = 4);
 
-/// "a", "a and b", "a, b and c".
-std::string in_words(std::vector<std::string> items);
-
+/// As one word for a POSIX shell, in quotes where it needs them.
+std::string shell_word(std::string_view text);
 /// The numbers of "9.5.1". Empty where anything else stands between the dots.
 std::vector<int> parse_dotted(std::string_view text);
-
-/// The text as one word of a POSIX shell's command, in quotes where it needs them.
-std::string shell_word(std::string_view text);
 
 }  // namespace cuprobe

@@ -99,8 +99,10 @@ cuprobe_status cuprobe_to_text(const cuprobe_record* record, char** out) {
       text << *machine;
     } else if (const auto* device = std::get_if<Device>(&value_of(record))) {
       text << *device;
+    } else if (const auto* report = std::get_if<ReportText>(&value_of(record))) {
+      text << report->text;
     } else {
-      const char* kinds = "a machine, a device or an assessment";
+      const char* kinds = "a machine, a device, an assessment or a report";
       text << held_by<DetailedAssessment>(record, kinds).assessment;
     }
     return new_string(text.str());
@@ -165,7 +167,7 @@ cuprobe_status cuprobe_diagnose(const char* program, unsigned flags, const cupro
   return produce(out, [&] {
     refuse_flags_beyond(CUPROBE_HIDE_UUIDS, flags);
     DoctorOptions doctor;
-    doctor.program = program != nullptr ? program : "";
+    if (program != nullptr) refuse("only cuprobe_diagnose_inputs() examines a program");
     doctor.hide_uuids = (flags & CUPROBE_HIDE_UUIDS) != 0;
     const Diagnosis diagnosis = diagnose(doctor, or_defaults(options).probe);
     return new_record(to_json(diagnosis), diagnosis.machine);

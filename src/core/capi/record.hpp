@@ -17,8 +17,13 @@
 
 namespace cuprobe::capi {
 
-using RecordValue = std::variant<std::monostate, Machine, Device, Binary, DetailedAssessment,
-                                 std::vector<Machine>, std::vector<Binary>>;
+/// What a command prints for a report.
+struct ReportText {
+  std::string text;
+};
+
+using RecordValue = std::variant<std::monostate, ReportText, Machine, Device, Binary,
+                                 DetailedAssessment, std::vector<Machine>, std::vector<Binary>>;
 
 /// `json` must be an object. The caller owns the record.
 cuprobe_record* new_record(std::string json, RecordValue value = {});

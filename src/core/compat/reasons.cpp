@@ -94,7 +94,7 @@ std::string when_code_loads(const Platform& platform) {
 std::string driver_shortfall(CudaVersion needs, const Platform& platform) {
   return cat(" needs a driver ",
              needs == kUnlistedDriver ? "newer than " + driver_name(newest_known_cuda())
-                                      : "for " + driver_name(needs) + " or later",
+                                      : "for " + driver_name(needs, platform.gpu) + " or later",
              ", and this one is for ", platform.driver.value_or(CudaVersion{}));
 }
 

@@ -148,6 +148,8 @@ std::string driver_change(const Remedy& remedy) {
   if (remedy.newer_driver == kUnlistedDriver) {
     return "update the driver to that of the code's toolkit";
   }
+  if (remedy.is_for_jetson)
+    return cat("update to a JetPack with CUDA ", *remedy.newer_driver, " or later");
   return cat("update the driver to ", driver_name(*remedy.newer_driver), " or later");
 }
 
@@ -165,6 +167,7 @@ Remedy remedy_for(const Unit& unit, const Binary& binary, const Platform& platfo
   const Choice& choice = unit.choice;
   const Cause cause = choice.cause;
   Remedy remedy;
+  remedy.is_for_jetson = is_jetson(platform.gpu);
   if (unit.container == nullptr) return remedy;
   if (platform.jit.forced_by &&
       best_image(*unit.container, ImageKind::cubin, platform.gpu) != nullptr) {

@@ -117,43 +117,6 @@ std::vector<Copy> copies_of(const std::vector<Candidate>& candidates) {
   return copies;
 }
 
-void check_file(const std::string& path, const Machine& machine, ProgramFacts& facts) {
-  const auto binary = inspect_file(path);
-  if (!binary) return facts.errors.push_back(binary.error());
-  for (const std::string& compiler : summarize(*binary).runtime_compilers) {
-    insert_sorted(facts.runtime_compilers, compiler);
-  }
-  if (!has_device_code(*binary) || starts_with(file_name(path), "libcuda.so")) return;
-  std::set<Capability> checked;
-  for (const Device& device : machine.devices) {
-    const auto platform = platform_of(device, machine.driver);
-    if (!platform || !checked.insert(platform->gpu).second) continue;
-    facts.checks.push_back({path, device.name, assess(*binary, *platform)});
-  }
-}
-
-ProgramFacts gather_program(const std::string& path, const Machine& machine,
-                            const SystemSearch& search) {
-  ProgramFacts facts;
-  facts.path = path;
-  check_file(path, machine, facts);
-  if (!facts.errors.empty()) return facts;
-  const auto dependencies = find_dependencies(path);
-  if (!dependencies) {
-    facts.errors.push_back(dependencies.error());
-    return facts;
-  }
-  for (const Dependency& dependency : *dependencies) {
-    if (dependency.path) {
-      check_file(*dependency.path, machine, facts);
-    } else {
-      facts.missing_libraries.push_back(dependency);
-    }
-  }
-  facts.own_libcuda = own_libcuda(path, *dependencies, search);
-  return facts;
-}
-
 LibraryFacts gather_library(const Driver& driver, const SystemSearch& search,
                             const std::string& root) {
   LibraryFacts facts;
@@ -239,18 +202,6 @@ std::string to_string(const Copy& copy) {
              ')');
 }
 
-std::optional<Copy> own_libcuda(const std::string& path,
-                                const std::vector<Dependency>& dependencies,
-                                const SystemSearch& search) {
-  // The runtime opens libcuda itself, so the search path counts even where nothing names libcuda.
-  const Dependency* needed = find_with(dependencies, &Dependency::name, kLibcuda);
-  const std::string& asker = needed != nullptr ? needed->needed_by : path;
-  const std::vector<Candidate> found = libcuda_for(asker, search);
-  if (found.empty() || (found[0].via != Via::rpath && found[0].via != Via::runpath))
-    return std::nullopt;
-  return Copy{examine_libcuda(found[0].path), found[0].via, asker};
-}
-
 Facts facts_of_process(const Driver& driver, const SystemSearch& search,
                        const VariableLookup& variable) {
   ProbeOptions options;
@@ -275,8 +226,6 @@ Facts gather_facts(const DoctorOptions& options, const ProbeOptions& probe_optio
   const SystemSearch search(options.root);
   facts.library = gather_library(facts.machine.driver, search, options.root);
   facts.environment = gather_environment(facts.machine.driver, probe_options);
-  if (!options.program.empty())
-    facts.program = gather_program(options.program, facts.machine, search);
   return facts;
 }
 

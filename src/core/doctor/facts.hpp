@@ -1,3 +1,4 @@
+// Everything that the diagnosis of a machine rests on.
 #pragma once
 
 #include <cuprobe/doctor.hpp>
@@ -60,25 +61,6 @@ struct Copy {
 /// "/usr/lib/libcuda.so.1 (a driver, 580.95.05, through ld.so.cache)".
 std::string to_string(const Copy& copy);
 
-struct ProgramFacts {
-  struct Check {
-    std::string path;
-    std::string gpu;
-    Assessment assessment;
-  };
-  std::string path;
-  std::optional<Copy> own_libcuda;  ///< Where its own search path or a library's finds one first.
-  std::vector<Dependency> missing_libraries;
-  std::vector<std::string> runtime_compilers;
-  std::vector<Check> checks;
-  std::vector<Error> errors;
-};
-
-/// The libcuda that the search path of a program, or of one of its libraries, puts first.
-std::optional<Copy> own_libcuda(const std::string& path,
-                                const std::vector<Dependency>& dependencies,
-                                const SystemSearch& search);
-
 // Everything that a diagnosis rests on. Gathering reads the machine; the rules read only this.
 
 struct LibraryFacts {
@@ -104,7 +86,6 @@ struct Facts {
   GpuSystem system;
   LibraryFacts library;
   EnvironmentFacts environment;
-  ProgramFacts program;
 };
 
 /// For another process of this machine, from what its driver answered and the variables it had.

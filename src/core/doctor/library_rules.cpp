@@ -14,10 +14,11 @@ struct Unusable {
 };
 
 constexpr Unusable kUnusable[] = {
-    {Kind::stub, "libcuda_stub", "The toolkit's link-time stub is loaded in place of the driver."},
-    {Kind::empty, "libcuda_empty",
+    {Kind::stub, to_string(FindingId::libcuda_stub),
+     "The toolkit's link-time stub is loaded in place of the driver."},
+    {Kind::empty, to_string(FindingId::libcuda_empty),
      "libcuda is an empty file, such as a mount point saved into an image."},
-    {Kind::other_processor, "libcuda_wrong_architecture",
+    {Kind::other_processor, to_string(FindingId::libcuda_wrong_architecture),
      "libcuda was built for another processor."},
 };
 
@@ -52,7 +53,8 @@ void check_compat(const Facts& facts, const Copy& used, Findings& findings) {
       cat(used, accepted.empty() ? "" : " accepts the branches " + join(accepted),
           kernel ? "; the kernel module is " + *kernel : "");
   if (outdated || unlisted) {
-    findings.push_back({"compat_mismatch", is_ready(facts) ? Severity::warning : Severity::error,
+    findings.push_back({to_string(FindingId::compat_mismatch),
+                        is_ready(facts) ? Severity::warning : Severity::error,
                         outdated
                             ? "A forward-compatibility libcuda is older than the kernel module."
                             : "libcuda's forward compatibility does not cover this kernel module.",
@@ -61,7 +63,8 @@ void check_compat(const Facts& facts, const Copy& used, Findings& findings) {
                             remove_it(used, facts.library.others)});
   } else if (is_packaged || (is_ready(facts) && branch && own_branch > branch)) {
     findings.push_back(
-        {"compat_in_use", Severity::note, "A forward-compatibility libcuda is in use.", evidence,
+        {to_string(FindingId::compat_in_use), Severity::note,
+         "A forward-compatibility libcuda is in use.", evidence,
          "It serves data-centre GPUs only. Remove it once the host's driver is as new."});
   }
 }
@@ -78,7 +81,7 @@ void check_unversioned(const LibraryFacts& library, Findings& findings) {
   const Copy& stub = *library.unversioned;
   if (library.used && library.used->file.real_path == stub.file.real_path) return;
   findings.push_back(
-      {"libcuda_stub_unversioned", Severity::warning,
+      {to_string(FindingId::libcuda_stub_unversioned), Severity::warning,
        "The name libcuda.so leads to the toolkit's stub, so a program that opens it by "
        "that name gets error 34.",
        to_string(stub),
@@ -100,33 +103,33 @@ void check_library(const Facts& facts, Findings& findings) {
   const std::vector<Copy>& others = facts.library.others;
   if (driver.state == DriverState::stub || driver.state == DriverState::unloadable) {
     const Unusable* row = find_with(kUnusable, &Unusable::kind, used.file.kind);
-    findings.push_back({row != nullptr ? row->id : "libcuda_unloadable", Severity::error,
-                        row != nullptr ? row->cause : "libcuda cannot be loaded.",
+    findings.push_back({row != nullptr ? row->id : to_string(FindingId::libcuda_unloadable),
+                        Severity::error, row != nullptr ? row->cause : "libcuda cannot be loaded.",
                         row != nullptr ? to_string(used) : cat(driver.reason, "; it is ", used),
                         remove_it(used, others)});
   } else if (driver.cuda_error == status::NO_DEVICE && is_linux_driver_on_wsl(facts, used) &&
              !mask_hides_all(facts)) {
     findings.push_back(
-        {"wsl_driver_shadowed", Severity::error,
+        {to_string(FindingId::wsl_driver_shadowed), Severity::error,
          "On WSL, a Linux driver package probably hides the libcuda that Windows provides.",
          to_string(used), "Uninstall the Linux driver, so that /usr/lib/wsl/lib is used."});
   } else {
     check_compat(facts, used, findings);
   }
   if (driver.source == DriverSource::known_place && driver.state != DriverState::unloadable) {
-    findings.push_back({"libcuda_not_on_path", Severity::warning,
+    findings.push_back({to_string(FindingId::libcuda_not_on_path), Severity::warning,
                         "The system loader does not find libcuda, so programs may miss it.",
                         to_string(used),
                         cat("Add ", folder_of(used.file.path), " to LD_LIBRARY_PATH.")});
   }
   if (!others.empty()) {
-    findings.push_back({"libcuda_shadowed", Severity::note, "There is more than one libcuda.",
-                        cat(used, " shadows ", join(others)),
+    findings.push_back({to_string(FindingId::libcuda_shadowed), Severity::note,
+                        "There is more than one libcuda.", cat(used, " shadows ", join(others)),
                         "Keep the one that matches the kernel module."});
   }
   if (is_ready(facts) && !facts.library.has_jit_compiler && !facts.system.wsl) {
     findings.push_back(
-        {"jit_compiler_missing", Severity::warning,
+        {to_string(FindingId::jit_compiler_missing), Severity::warning,
          "The PTX compiler is missing, so code that needs a JIT fails with error 221.",
          "libnvidia-ptxjitcompiler.so.1 is neither beside libcuda nor on the loader's path",
          "Install it from the same driver release, or mount it into the container."});

@@ -1,3 +1,4 @@
+// What the driver itself answered, and the diagnosis that all the rules make together.
 #include "core/doctor/rules.hpp"
 
 #include "core/base/text.hpp"
@@ -6,39 +7,6 @@
 
 namespace cuprobe {
 namespace {
-
-// A program and its libraries.
-
-void check_code(const ProgramFacts::Check& check, Findings& findings) {
-  const Assessment& result = check.assessment;
-  const auto add = [&](const char* id, Severity severity, const char* what) {
-    findings.push_back({id, severity, cat(check.path, what, check.gpu, '.'), result.reason,
-                        fix_sentence(result.fix)});
-  };
-  if (result.undecided) return add("program_unknown", Severity::warning, " may not run on the ");
-  if (!result.passed) {
-    add("program_fails", Severity::error, " has code that will not load on the ");
-  } else if (concern_of(result) == Concern::jit) {
-    add("program_needs_jit", Severity::warning, " needs a PTX JIT on the ");
-  }
-}
-
-void check_own_libcuda(const Copy& own, const std::optional<std::string>& used,
-                       Findings& findings) {
-  const std::string fix = cat("Link it without ", folder_of(own.file.path),
-                              " in its rpath, or take that out with patchelf.");
-  if (own.file.kind == LibcudaFile::Kind::stub) {
-    findings.push_back({"program_loads_stub", Severity::error,
-                        "The program's rpath leads to the toolkit's stub, so it gets error 34.",
-                        to_string(own), fix});
-  } else if (used != own.file.real_path) {
-    findings.push_back({"program_loads_other_libcuda", Severity::warning,
-                        "The program's rpath leads to another libcuda than the one examined here.",
-                        to_string(own), fix});
-  }
-}
-
-// What the driver itself answered.
 
 template <class Key>
 struct Advice {
@@ -51,58 +19,63 @@ struct Advice {
 };
 
 constexpr Advice<int> kByCode[] = {
-    {status::DEVICE_NOT_LICENSED, "vgpu_not_licensed", "This virtual GPU has no licence.",
+    {status::DEVICE_NOT_LICENSED, to_string(FindingId::vgpu_not_licensed),
+     "This virtual GPU has no licence.",
      "Check the licence with `nvidia-smi -q`, and that the nvidia-gridd service has a client token "
      "and reaches the licence server."},
-    {status::INSUFFICIENT_LOADER_VERSION, "loader_too_old",
+    {status::INSUFFICIENT_LOADER_VERSION, to_string(FindingId::loader_too_old),
      "The driver's loader is too old for the format of a fatbinary.",
      "Update the driver, or build with an older toolkit."},
-    {status::FABRIC_NOT_READY, "fabric_not_ready",
+    {status::FABRIC_NOT_READY, to_string(FindingId::fabric_not_ready),
      "The fabric manager did not set up the GPU fabric in time.",
      "Try again later, or raise CUDA_FABRIC_INIT_TIMEOUT_MS. If it lasts, check the "
      "nvidia-fabricmanager service, and Fabric in `nvidia-smi -q`."},
-    {status::SYSTEM_NOT_READY, "fabric_not_ready",
+    {status::SYSTEM_NOT_READY, to_string(FindingId::fabric_not_ready),
      "The system is not ready. With NVSwitch, the fabric manager is the likely cause.",
      "Start the nvidia-fabricmanager service of the same release as the driver."},
-    {status::SYSTEM_DRIVER_MISMATCH, "driver_mismatch",
+    {status::SYSTEM_DRIVER_MISMATCH, to_string(FindingId::driver_mismatch),
      "libcuda and the kernel module are of different releases.",
      "After a driver upgrade, reboot. In a container, remove its own libcuda so that the host's is "
      "used."},
-    {status::COMPAT_NOT_SUPPORTED_ON_DEVICE, "compat_unsupported_gpu",
+    {status::COMPAT_NOT_SUPPORTED_ON_DEVICE, to_string(FindingId::compat_unsupported_gpu),
      "A forward-compatibility libcuda is in use, on a GPU that it does not cover, such as a "
      "GeForce.",
      "After a driver upgrade, reboot. Otherwise take the compat folder off the loader's path, and "
      "update the host's driver if the code needs it."},
-    {status::MPS_CONNECTION_FAILED, "mps_unreachable", "The MPS server cannot be reached.",
+    {status::MPS_CONNECTION_FAILED, to_string(FindingId::mps_unreachable),
+     "The MPS server cannot be reached.",
      "Start nvidia-cuda-mps-control and check CUDA_MPS_PIPE_DIRECTORY, or stop using MPS."},
-    {status::MPS_RPC_FAILURE, "mps_call_failed", "A call to the MPS server failed.",
+    {status::MPS_RPC_FAILURE, to_string(FindingId::mps_call_failed),
+     "A call to the MPS server failed.",
      "Read server.log in CUDA_MPS_LOG_DIRECTORY (/var/log/nvidia-mps), and restart MPS."},
-    {status::MPS_SERVER_NOT_READY, "mps_not_ready",
+    {status::MPS_SERVER_NOT_READY, to_string(FindingId::mps_not_ready),
      "The MPS server takes no new clients, probably because it is starting or recovering.",
      "Wait, and try again. If it lasts, read server.log in CUDA_MPS_LOG_DIRECTORY."},
-    {status::MPS_MAX_CLIENTS_REACHED, "mps_full", "The MPS server has no room for another client.",
-     "Run fewer processes on this GPU at once."},
-    {status::MPS_MAX_CONNECTIONS_REACHED, "mps_full",
+    {status::MPS_MAX_CLIENTS_REACHED, to_string(FindingId::mps_full),
+     "The MPS server has no room for another client.", "Run fewer processes on this GPU at once."},
+    {status::MPS_MAX_CONNECTIONS_REACHED, to_string(FindingId::mps_full),
      "The MPS clients have used up the GPU's connections.",
      "Run fewer processes on this GPU at once, or lower CUDA_DEVICE_MAX_CONNECTIONS."},
-    {status::UNKNOWN, "driver_unknown_error",
+    {status::UNKNOWN, to_string(FindingId::driver_unknown_error),
      "The driver failed without a cause. Often nvidia-uvm is out of reach, or stale after a "
      "suspend.",
      "Check /dev/nvidia-uvm, then `sudo rmmod nvidia_uvm && sudo modprobe nvidia_uvm`, or reboot."},
 };
 
 constexpr Advice<DriverState> kByState[] = {
-    {DriverState::not_installed, "no_libcuda", "No libcuda was found.",
+    {DriverState::not_installed, to_string(FindingId::no_libcuda), "No libcuda was found.",
      "Install NVIDIA's driver; the CUDA toolkit alone does not bring it.",
      "Install NVIDIA's driver; the CUDA toolkit alone does not bring it."},
-    {DriverState::no_devices, "no_devices", "The driver sees no GPU.",
+    {DriverState::no_devices, to_string(FindingId::no_devices), "The driver sees no GPU.",
      "Compare with `nvidia-smi -L`, and look for NVRM lines in `dmesg`.",
      "Compare with `nvidia-smi -L`, and look for an error on the GPU in Device Manager."},
-    {DriverState::init_failed, "init_failed", "The driver did not start.",
+    {DriverState::init_failed, to_string(FindingId::init_failed), "The driver did not start.",
      "Look for NVRM lines in `dmesg`."},
-    {DriverState::timed_out, "driver_hang", "The driver did not answer in time.",
+    {DriverState::timed_out, to_string(FindingId::driver_hang),
+     "The driver did not answer in time.",
      "Try a longer timeout. If it still hangs, look for Xid lines in `dmesg`, and reboot."},
-    {DriverState::crashed, "driver_crash", "The driver crashed the process that asked it.",
+    {DriverState::crashed, to_string(FindingId::driver_crash),
+     "The driver crashed the process that asked it.",
      "Reinstall the driver, and check that all of its libraries are of one release."},
 };
 
@@ -123,7 +96,7 @@ void check_compute_modes(const std::vector<Device>& devices, Findings& findings)
   if (prohibited.empty()) return;
   const bool all = prohibited.size() == devices.size();
   findings.push_back(
-      {"compute_prohibited", all ? Severity::error : Severity::warning,
+      {to_string(FindingId::compute_prohibited), all ? Severity::error : Severity::warning,
        all ? "Every GPU is set to refuse compute work." : "A GPU is set to refuse compute work.",
        "the compute mode is prohibited on device " + join(prohibited),
        "Run `sudo nvidia-smi --compute-mode=DEFAULT`."});
@@ -155,7 +128,7 @@ void check_contexts(const Facts& facts, Findings& findings) {
     if (facts.system.wsl) fix = kFixOnWsl;
     if (is_busy)
       fix = "`nvidia-smi` lists the processes that use it. Wait for them, or use another GPU.";
-    findings.push_back({"context_failed",
+    findings.push_back({to_string(FindingId::context_failed),
                         is_busy || has_made_context(facts) ? Severity::warning : Severity::error,
                         cat("GPU ", device.index,
                             is_busy ? " is busy, and has no room for another process."
@@ -172,7 +145,7 @@ void check_memory_pools(const std::vector<Device>& devices, Findings& findings) 
   }
   if (without.empty()) return;
   findings.push_back(
-      {"no_memory_pools", Severity::note,
+      {to_string(FindingId::no_memory_pools), Severity::note,
        "A GPU has no memory pools, so cudaMallocAsync gives \"operation not supported\" (801).",
        "memory_pools_supported is 0 on device " + join(without),
        "Turn off the program's asynchronous allocator."});
@@ -193,8 +166,12 @@ void check_driver(const Facts& facts, Findings& findings) {
   if (by_code != nullptr) {
     // Its advice is a guess, which a known cause replaces.
     const bool is_vague = by_code->key == status::UNKNOWN;
-    if (!is_vague || !has_error(findings))
-      add(*by_code, is_vague || by_code->key == status::SYSTEM_DRIVER_MISMATCH);
+    const bool is_mismatch = by_code->key == status::SYSTEM_DRIVER_MISMATCH;
+    const bool is_explained =
+        is_vague ? has_error(findings)
+                 : is_mismatch && find_with(findings, &Finding::id,
+                                            to_string(FindingId::compat_mismatch)) != nullptr;
+    if (!is_explained) add(*by_code, is_vague || is_mismatch);
   } else if (by_state != nullptr && (!has_error(findings) || gave_no_answer)) {
     add(*by_state, true);
   }
@@ -203,7 +180,14 @@ void check_driver(const Facts& facts, Findings& findings) {
   check_memory_pools(facts.machine.devices, findings);
 }
 
-/// Also hides a prefix of a UUID, which is all that CUDA_VISIBLE_DEVICES needs.
+}  // namespace
+
+const char* to_string(Severity severity) { return name_of(severity, "error", "warning", "note"); }
+
+bool has_error(const Findings& findings) {
+  return find_with(findings, &Finding::severity, Severity::error) != nullptr;
+}
+
 void hide_uuids_in(std::string& text) {
   constexpr std::string_view kHidden = "(hidden)";
   for (const std::string_view prefix : {"gpu-", "mig-"}) {
@@ -218,46 +202,6 @@ void hide_uuids_in(std::string& text) {
   }
 }
 
-}  // namespace
-
-void check_program(const ProgramFacts& program, const std::optional<std::string>& driver_path,
-                   Findings& findings) {
-  if (program.own_libcuda) check_own_libcuda(*program.own_libcuda, driver_path, findings);
-  if (!program.missing_libraries.empty()) {
-    findings.push_back(missing_libraries_finding(program.missing_libraries));
-  }
-  for (const ProgramFacts::Check& check : program.checks) check_code(check, findings);
-  if (!program.runtime_compilers.empty()) {
-    findings.push_back({"program_compiles_at_run_time", Severity::note,
-                        "The program can compile kernels at run time, and no file shows those.",
-                        "it needs " + join(program.runtime_compilers, " and "),
-                        "Check that the compiler's version knows these GPUs."});
-  }
-}
-
-std::string fix_sentence(const std::optional<Fix>& fix) {
-  if (!fix) return "Run `cuprobe check` on it, which opens packages and can ask the driver itself.";
-  return cat("To mend it, ", fix->text, fix->add ? ": " + fix->add->nvcc : ".");
-}
-
-Finding missing_libraries_finding(const std::vector<Dependency>& missing) {
-  std::vector<std::string> names;
-  names.reserve(missing.size());
-  for (const Dependency& each : missing) {
-    names.push_back(cat(each.name, " (needed by ", each.needed_by, ')'));
-  }
-  return {"program_library_missing", Severity::error,
-          "The loader will not find every library that the program needs.",
-          "not found: " + join(names),
-          cat("Install them, or add their folder to ", kIsWindows ? "PATH." : "LD_LIBRARY_PATH.")};
-}
-
-const char* to_string(Severity severity) { return name_of(severity, "error", "warning", "note"); }
-
-bool has_error(const Findings& findings) {
-  return find_with(findings, &Finding::severity, Severity::error) != nullptr;
-}
-
 void hide_uuids(Diagnosis& diagnosis) {
   for (Device& device : diagnosis.machine.devices) device.uuid.reset();
   for (Finding& finding : diagnosis.findings) {
@@ -267,25 +211,25 @@ void hide_uuids(Diagnosis& diagnosis) {
 }
 
 Diagnosis diagnose_from(const Facts& facts) {
-  Diagnosis diagnosis{facts.machine, {}, false, facts.program.errors};
+  Diagnosis diagnosis{facts.machine, {}, false, {}};
   for (const auto check : {check_library, check_environment, check_system, check_driver}) {
     check(facts, diagnosis.findings);
   }
-  const auto& used = facts.library.used;
-  check_program(facts.program, used ? std::optional(used->file.real_path) : std::nullopt,
-                diagnosis.findings);
+
   std::stable_sort(diagnosis.findings.begin(), diagnosis.findings.end(),
                    [](const Finding& a, const Finding& b) { return a.severity < b.severity; });
   diagnosis.usable = is_ready(facts) && any(facts.machine.devices, [](const Device& device) {
                        return device.compute_mode != ComputeMode::prohibited;
                      });
   if (any(facts.contexts, has_failed) && !has_made_context(facts)) diagnosis.usable = false;
+  diagnosis.passed = diagnosis.usable && !has_error(diagnosis.findings);
   return diagnosis;
 }
 
 Diagnosis diagnose(const DoctorOptions& options, const ProbeOptions& probe_options) {
   Diagnosis diagnosis = diagnose_from(gather_facts(options, probe_options));
   if (options.hide_uuids) hide_uuids(diagnosis);
+  diagnosis.causes = diagnosis.findings;
   return diagnosis;
 }
 

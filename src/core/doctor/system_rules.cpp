@@ -69,21 +69,23 @@ std::optional<Finding> fault_of(const PciCard& card, const Facts& facts) {
   const auto last = last_driver_for(chip->capability);
   const std::optional<bool>& is_open = facts.system.module_is_open;
   if (last && driver->cuda > *last) {
-    return fault("gpu_dropped_by_driver",
+    return fault(to_string(FindingId::gpu_dropped_by_driver),
                  cat("The installed driver no longer supports this ", chip->generation, " GPU."));
   }
   if (chip->needs == KernelModule::open && is_open == false) {
-    return fault("open_module_needed", cat("The proprietary kernel module is loaded, and a ",
-                                           chip->generation, " GPU needs the open one."));
+    return fault(to_string(FindingId::open_module_needed),
+                 cat("The proprietary kernel module is loaded, and a ", chip->generation,
+                     " GPU needs the open one."));
   }
   if (chip->needs == KernelModule::proprietary && is_open == true) {
-    return fault("proprietary_module_needed",
+    return fault(to_string(FindingId::proprietary_module_needed),
                  cat("The open kernel module is loaded, and a ", chip->generation,
                      " GPU needs the proprietary one."));
   }
   if (driver->cuda < earliest_driver_for(chip->capability) && card.bound_driver != "nvidia") {
-    return fault("gpu_newer_than_driver", cat("The installed driver is probably too old for this ",
-                                              chip->generation, " GPU."));
+    return fault(
+        to_string(FindingId::gpu_newer_than_driver),
+        cat("The installed driver is probably too old for this ", chip->generation, " GPU."));
   }
   return std::nullopt;
 }
@@ -147,7 +149,7 @@ std::string module_evidence(const GpuSystem& system) {
 Finding no_kernel_module(const GpuSystem& system) {
   const PciCard& card = system.pci_cards->front();
   const Chip* chip = chip_of(card);
-  return {"no_kernel_module", Severity::error,
+  return {to_string(FindingId::no_kernel_module), Severity::error,
           "There is an NVIDIA GPU, but the nvidia kernel module is not loaded.",
           cat("PCI device ", card.address, " is NVIDIA's",
               card.bound_driver ? ", and is held by " + *card.bound_driver : "", "; ",
@@ -160,7 +162,7 @@ Finding no_kernel_module(const GpuSystem& system) {
 }
 
 Finding container_without_gpu(const std::string& evidence) {
-  return {"container_without_gpu", Severity::error,
+  return {to_string(FindingId::container_without_gpu), Severity::error,
           "This container was started without access to a GPU.", evidence,
           "Start it with `docker run --gpus all`, `apptainer --nv` or an nvidia.com/gpu "
           "request. The host needs a GPU and NVIDIA's container toolkit."};
@@ -177,7 +179,7 @@ void check_blocked_nodes(const Facts& facts, Findings& findings) {
       "\"operation not permitted\" for " + join(nodes_with(system, Access::blocked));
   if (system.container_sign && (blocks_control || !facts.environment.in_slurm_job)) {
     return findings.push_back(
-        {"container_lost_gpu", Severity::error,
+        {to_string(FindingId::container_lost_gpu), Severity::error,
          "This container's cgroup does not allow the GPU. If it once worked, `systemctl "
          "daemon-reload` on the host or an update of the container has probably taken it away.",
          cat(*system.container_sign, "; ", evidence),
@@ -185,7 +187,7 @@ void check_blocked_nodes(const Facts& facts, Findings& findings) {
          "(`--device nvidia.com/gpu=all`), or also name each /dev/nvidia* node with `--device`."});
   }
   findings.push_back(
-      {"device_node_blocked", Severity::error,
+      {to_string(FindingId::device_node_blocked), Severity::error,
        "The GPU is closed to this process, probably by a device cgroup.", evidence,
        "In a Slurm job, ask for a GPU with `--gres=gpu:1`. For a systemd service, check "
        "DeviceAllow. In a container, restart it."});
@@ -200,7 +202,7 @@ std::optional<Finding> missing_nodes(const Facts& facts, const Findings& earlier
   const bool blames_nodes = code == status::UNKNOWN || code == status::OPERATING_SYSTEM ||
                             (code == status::NO_DEVICE && !has_error(earlier));
   if (missing.empty() || !blames_nodes) return std::nullopt;
-  return Finding{"device_node_missing", Severity::error,
+  return Finding{to_string(FindingId::device_node_missing), Severity::error,
                  "A device node that CUDA needs is missing.",
                  cat("not found: ", join(missing), "; ", module_evidence(system)),
                  system.container_sign
@@ -222,7 +224,7 @@ void check_mig(const Facts& facts, Findings& findings) {
   if (!fits_error || lacks_mig || system.mig.gpus == 0 || system.mig.compute_instances > 0) return;
   const bool is_sure = system.mig.gpu_instances > 0;
   findings.push_back(
-      {"mig_without_instance", Severity::error,
+      {to_string(FindingId::mig_without_instance), Severity::error,
        is_sure ? "The GPU is in MIG mode, and has no compute instance for CUDA to use."
                : "The GPU is probably in MIG mode, with no instance for CUDA to use.",
        cat("the driver shows no device, and /proc/driver/nvidia/capabilities lists ",
@@ -239,7 +241,8 @@ void check_access(const Facts& facts, Findings& findings) {
   check_blocked_nodes(facts, findings);
   if (const auto forbidden = nodes_with(facts.system, Access::forbidden); !forbidden.empty()) {
     findings.push_back(
-        {"device_node_forbidden", Severity::error, "This user may not open the GPU's device nodes.",
+        {to_string(FindingId::device_node_forbidden), Severity::error,
+         "This user may not open the GPU's device nodes.",
          "no read and write access to " + join(forbidden),
          "Join the group that owns them (`ls -l /dev/nvidia*`), and log in again. If "
          "they are open to everyone, look for a denial by SELinux or AppArmor."});
@@ -253,7 +256,7 @@ void check_wsl(const Facts& facts, Findings& findings) {
   if (!system.container_sign || is_ready(facts)) return;
   if (facts.machine.driver.cuda_error == status::NOT_FOUND) {
     findings.push_back(
-        {"wsl_container_outdated", Severity::error,
+        {to_string(FindingId::wsl_container_outdated), Severity::error,
          "The container runtime is probably older than the Windows driver, and does not mount "
          "libnvdxgdmal.so.1, which R555 and later need.",
          cat("the driver gave ", status_name(status::NOT_FOUND), " on WSL; ",
@@ -288,7 +291,7 @@ void check_system(const Facts& facts, Findings& findings) {
   const bool has_cards = system.pci_cards && !system.pci_cards->empty();
   if (system.pci_cards && !has_cards && !system.module_loaded && !has_nodes(system)) {
     findings.push_back(
-        {"no_hardware", Severity::error, "This machine shows no NVIDIA GPU.",
+        {to_string(FindingId::no_hardware), Severity::error, "This machine shows no NVIDIA GPU.",
          "no GPU in /sys/bus/pci/devices has NVIDIA's vendor number; " + module_evidence(system),
          "Use a machine with an NVIDIA GPU, or pass one through to this virtual machine."});
   } else if (has_cards && !system.module_loaded) {
@@ -299,7 +302,7 @@ void check_system(const Facts& facts, Findings& findings) {
             system.module_loaded ? "; on the host, " + module_evidence(system) : "")));
   } else if (system.module_loaded && driver.state == DriverState::not_installed) {
     findings.push_back(
-        {"module_without_libcuda", Severity::error,
+        {to_string(FindingId::module_without_libcuda), Severity::error,
          "The kernel module is loaded, but libcuda is missing.",
          cat(module_evidence(system), "; ", driver.reason),
          system.container_sign

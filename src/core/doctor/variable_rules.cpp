@@ -66,7 +66,7 @@ std::optional<std::string_view> repeated_entry(const std::vector<std::string_vie
 Finding fewer_mig_instances(const Facts& facts, std::size_t named) {
   constexpr CudaVersion kFirstWithSeveralInstances{12, 8};
   const bool takes_one = facts.machine.driver.version < kFirstWithSeveralInstances;
-  return {"mig_instances_unused", Severity::warning,
+  return {to_string(FindingId::mig_instances_unused), Severity::warning,
           takes_one
               ? "Before R570, a process sees one MIG instance, however many it names."
               : "This process sees fewer MIG instances than it names, probably because CUDA takes "
@@ -90,18 +90,18 @@ void check_mask(const Facts& facts, const std::string& mask, Findings& findings)
 
   if (mask_hides_all(facts)) {
     const auto fault = fault_of(tokens[0], facts);
-    findings.push_back({"visible_devices_hides_all", Severity::error,
+    findings.push_back({to_string(FindingId::visible_devices_hides_all), Severity::error,
                         cat(kMask, " hides every GPU", fault ? ": " + *fault : "", '.'),
                         setting(facts, kMask) + without, fix});
   } else if (const auto repeated = repeated_entry(tokens);
              repeated && driver.cuda_error == status::INVALID_DEVICE) {
-    findings.push_back({"visible_devices_repeats", Severity::error,
+    findings.push_back({to_string(FindingId::visible_devices_repeats), Severity::error,
                         cat(kMask, " names '", *repeated, "' twice."),
                         cat(setting(facts, kMask), "; ", status_name(*driver.cuda_error)), fix});
   } else if (is_ready(facts) && instances > 1 && visible < instances) {
     findings.push_back(fewer_mig_instances(facts, instances));
   } else if (is_ready(facts) && visible < tokens.size() && !trim(tokens[visible]).empty()) {
-    findings.push_back({"visible_devices_cut_short", Severity::warning,
+    findings.push_back({to_string(FindingId::visible_devices_cut_short), Severity::warning,
                         cat("The driver stops reading ", kMask, " at '", tokens[visible], "'."),
                         cat(setting(facts, kMask), "; CUDA sees ", count_of(visible, "GPU")), fix});
   }
@@ -111,22 +111,22 @@ void check_jit(const Facts& facts, Findings& findings) {
   const EnvironmentFacts& environment = facts.environment;
   if (const auto& name = environment.jit.forced_by) {
     findings.push_back(
-        {"jit_forced", Severity::warning,
+        {to_string(FindingId::jit_forced), Severity::warning,
          "The driver ignores every cubin, so code without PTX fails and the rest starts slowly.",
          *name + " is set", cat("Unset ", *name, '.')});
   }
   if (const auto& name = environment.jit.disabled_by) {
     findings.push_back(
-        {"jit_disabled", Severity::warning,
+        {to_string(FindingId::jit_disabled), Severity::warning,
          "The driver refuses PTX, so code without a fitting cubin fails with error 223.",
          *name + " is set", cat("Unset ", *name, '.')});
   }
   if (const auto& name = environment.cache_disabled_by) {
-    findings.push_back({"jit_cache_disabled", Severity::warning,
+    findings.push_back({to_string(FindingId::jit_cache_disabled), Severity::warning,
                         "The JIT cache is disabled, so PTX is compiled again at every start.",
                         setting(facts, name->c_str()), cat("Unset ", *name, '.')});
   } else if (environment.unwritable_cache && is_ready(facts)) {
-    findings.push_back({"jit_cache_not_writable", Severity::warning,
+    findings.push_back({to_string(FindingId::jit_cache_not_writable), Severity::warning,
                         "The JIT cache is not writable, so PTX is compiled again at every start.",
                         *environment.unwritable_cache + " cannot be written or created",
                         "Set CUDA_CACHE_PATH to a folder that this user can write."});
@@ -146,7 +146,8 @@ void check_environment(const Facts& facts, Findings& findings) {
   const auto order = variable(facts, "CUDA_DEVICE_ORDER");
   if (order && order != "PCI_BUS_ID" && order != "FASTEST_FIRST") {
     const bool is_fatal = facts.machine.driver.cuda_error == status::INVALID_DEVICE;
-    findings.push_back({"device_order_invalid", is_fatal ? Severity::error : Severity::warning,
+    findings.push_back({to_string(FindingId::device_order_invalid),
+                        is_fatal ? Severity::error : Severity::warning,
                         "CUDA_DEVICE_ORDER has a value that the driver does not know.",
                         setting(facts, "CUDA_DEVICE_ORDER"),
                         "Set it to PCI_BUS_ID or FASTEST_FIRST, in capitals, or unset it."});

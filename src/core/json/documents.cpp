@@ -34,6 +34,8 @@ std::string to_json(const Diagnosis& diagnosis) {
   return json_object([&](JsonWriter& out) {
     write_machine(out, "doctor", diagnosis.machine);
     out("usable", diagnosis.usable);
+    out("passed", diagnosis.passed);
+    write_causes(out, diagnosis.causes);
     out("findings", diagnosis.findings);
     out("errors", diagnosis.errors);
   });

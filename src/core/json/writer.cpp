@@ -72,14 +72,21 @@ void write_fields(JsonWriter& out, const Driver& driver) {
   for_each_driver_field(driver, std::ref(out));
 }
 
-void write_fields(JsonWriter& out, const Finding& finding,
-                  const std::optional<std::string>& command) {
+void write_fields(JsonWriter& out, const Finding& finding) {
   out("id", finding.id);
   out("severity", finding.severity);
   out("cause", finding.cause);
   out("evidence", finding.evidence);
   out("fix", finding.fix);
-  out("command", command);
+  out("command", finding.command);
+  out("package", finding.package);
+}
+
+void write_causes(JsonWriter& out, const std::vector<Finding>& causes) {
+  out.objects("causes", causes, [&](const Finding& cause) {
+    write_fields(out, cause);
+    out("affects", cause.affects);
+  });
 }
 
 void write_fields(JsonWriter& out, const Error& error) {

@@ -36,8 +36,7 @@ class JsonWriter;
 // The keys of the records that several documents hold.
 void write_fields(JsonWriter& out, const Device& device);
 void write_fields(JsonWriter& out, const Driver& driver);
-void write_fields(JsonWriter& out, const Finding& finding,
-                  const std::optional<std::string>& command = {});
+void write_fields(JsonWriter& out, const Finding& finding);
 void write_fields(JsonWriter& out, const Error& error);
 void write_fields(JsonWriter& out, const TargetSize& size);
 void write_fields(JsonWriter& out, const Binary& binary);
@@ -46,6 +45,9 @@ void write_fields(JsonWriter& out, const BuildFlags& flags);
 void write_fields(JsonWriter& out, const Fix& fix);
 void write_fields(JsonWriter& out, const Assessment& assessment);
 void write_fields(JsonWriter& out, const Confirmation& confirmation);
+
+/// "causes": findings with what each affects.
+void write_causes(JsonWriter& out, const std::vector<Finding>& causes);
 
 /// "schema" and "kind", with which every document starts.
 void write_heading(JsonWriter& out, const char* kind);

@@ -1,3 +1,4 @@
+// The table of NVIDIA's libraries, and what their names say.
 #include "core/nvidia/libraries.hpp"
 
 #include "core/base/paths.hpp"
@@ -14,46 +15,46 @@ constexpr auto kAddOn = NvidiaLibrary::Release::add_on;
 // A longer prefix of symbols stands before one that it starts with.
 // clang-format off
 constexpr NvidiaLibrary kNvidiaLibraries[] = {
-    {"the driver", "cuda nvcuda cudadebugger nvcuvid nvoptix nvml dxcore nvdxgdmal nvsandboxutils", LibraryUse::driver, kAddOn, "", "", ""},
-    {"the CUDA runtime", "cudart",       LibraryUse::runtime,   kSameMajor, "cuda",       "nvidia-cuda-runtime-cu%", "cuda-cudart"},
-    {"nvJitLink",  "nvjitlink",          LibraryUse::runtime,   kSameMajor, "nvJitLink",  "nvidia-nvjitlink-cu%",    "libnvjitlink"},
-    {"NVRTC",      "nvrtc",              LibraryUse::runtime,   kSameMajor, "nvrtc",      "nvidia-cuda-nvrtc-cu%",   "cuda-nvrtc"},
-    {"NVRTC's headers", "nvrtc-builtins", LibraryUse::runtime,  kSameMajor, "",           "nvidia-cuda-nvrtc-cu%",   "cuda-nvrtc"},
-    {"NVVM",       "nvvm",               LibraryUse::runtime,   kToolkit,   "nvvm",       "nvidia-cuda-nvcc-cu%",    "cuda-nvvm"},
-    {"NVTX",       "nvtoolsext",         LibraryUse::runtime,   kToolkit,   "",           "nvidia-nvtx-cu%",         "cuda-nvtx"},
-    {"NVBLAS",     "nvblas",             LibraryUse::runtime,   kSameMajor, "",           "nvidia-cublas-cu%",       "libcublas"},
-    {"cuBLAS",     "cublaslt",           LibraryUse::essential, kSameMajor, "cublasLt",   "nvidia-cublas-cu%",       "libcublas"},
-    {"cuBLAS",     "cublas",             LibraryUse::essential, kSameMajor, "cublas",     "nvidia-cublas-cu%",       "libcublas"},
-    {"cuFFT",      "cufft",              LibraryUse::essential, kToolkit,   "cufft",      "nvidia-cufft-cu%",        "libcufft"},
-    {"cuFFT",      "cufftw",             LibraryUse::essential, kToolkit,   "",           "nvidia-cufft-cu%",        "libcufft"},
-    {"cuRAND",     "curand",             LibraryUse::essential, kToolkit,   "curand",     "nvidia-curand-cu%",       "libcurand"},
-    {"cuSOLVER",   "cusolvermg",         LibraryUse::essential, kToolkit,   "cusolverMg", "nvidia-cusolver-cu%",     "libcusolver"},
-    {"cuSOLVER",   "cusolver",           LibraryUse::essential, kToolkit,   "cusolver",   "nvidia-cusolver-cu%",     "libcusolver"},
-    {"cuSPARSELt", "cusparselt",         LibraryUse::optional,  kAddOn,     "cusparseLt", "nvidia-cusparselt-cu%",   "cusparselt"},
-    {"cuSPARSE",   "cusparse",           LibraryUse::essential, kToolkit,   "cusparse",   "nvidia-cusparse-cu%",     "libcusparse"},
-    {"nvJPEG",     "nvjpeg",             LibraryUse::essential, kSameMajor, "nvjpeg",     "nvidia-nvjpeg-cu%",       "libnvjpeg"},
-    {"cuFile",     "cufile",             LibraryUse::optional,  kToolkit,   "cuFile",     "nvidia-cufile-cu%",       "libcufile"},
-    {"CUPTI",      "cupti",              LibraryUse::tool,      kSameMajor, "cupti",      "nvidia-cuda-cupti-cu%",   "cuda-cupti"},
-    {"CUPTI",      "nvperf_host nvperf_target", LibraryUse::tool, kToolkit, "",           "nvidia-cuda-cupti-cu%",   "cuda-cupti"},
-    {"NCCL",       "nccl",               LibraryUse::essential, kAddOn,     "nccl",       "nvidia-nccl-cu%",         "nccl"},
-    {"cuDNN",      "cudnn",              LibraryUse::essential, kAddOn,     "cudnn",      "nvidia-cudnn-cu%",        "cudnn"},
+    {"the driver", "cuda nvcuda cudadebugger nvcuvid nvoptix nvml dxcore nvdxgdmal nvsandboxutils", LibraryUse::driver, kAddOn, ""},
+    {"the CUDA runtime", "cudart",       LibraryUse::runtime,   kSameMajor, "cuda"},
+    {"nvJitLink",  "nvjitlink",          LibraryUse::runtime,   kSameMajor, "nvJitLink"},
+    {"NVRTC",      "nvrtc",              LibraryUse::runtime,   kSameMajor, "nvrtc"},
+    {"NVRTC's headers", "nvrtc-builtins", LibraryUse::runtime,  kSameMajor, ""},
+    {"NVVM",       "nvvm",               LibraryUse::runtime,   kToolkit,   "nvvm"},
+    {"NVTX",       "nvtoolsext",         LibraryUse::runtime,   kToolkit,   ""},
+    {"NVBLAS",     "nvblas",             LibraryUse::runtime,   kSameMajor, ""},
+    {"cuBLAS",     "cublaslt",           LibraryUse::essential, kSameMajor, "cublasLt"},
+    {"cuBLAS",     "cublas",             LibraryUse::essential, kSameMajor, "cublas"},
+    {"cuFFT",      "cufft",              LibraryUse::essential, kToolkit,   "cufft"},
+    {"cuFFT",      "cufftw",             LibraryUse::essential, kToolkit,   ""},
+    {"cuRAND",     "curand",             LibraryUse::essential, kToolkit,   "curand"},
+    {"cuSOLVER",   "cusolvermg",         LibraryUse::essential, kToolkit,   "cusolverMg"},
+    {"cuSOLVER",   "cusolver",           LibraryUse::essential, kToolkit,   "cusolver"},
+    {"cuSPARSELt", "cusparselt",         LibraryUse::optional,  kAddOn,     "cusparseLt"},
+    {"cuSPARSE",   "cusparse",           LibraryUse::essential, kToolkit,   "cusparse"},
+    {"nvJPEG",     "nvjpeg",             LibraryUse::essential, kSameMajor, "nvjpeg"},
+    {"cuFile",     "cufile",             LibraryUse::optional,  kToolkit,   "cuFile"},
+    {"CUPTI",      "cupti",              LibraryUse::tool,      kSameMajor, "cupti"},
+    {"CUPTI",      "nvperf_host nvperf_target", LibraryUse::tool, kToolkit, ""},
+    {"NCCL",       "nccl",               LibraryUse::essential, kAddOn,     "nccl"},
+    {"cuDNN",      "cudnn",              LibraryUse::essential, kAddOn,     "cudnn"},
     {"cuDNN",      "cudnn_adv cudnn_cnn cudnn_ops cudnn_ext cudnn_graph cudnn_heuristic cudnn_engines_precompiled "
                    "cudnn_engines_runtime_compiled cudnn_engines_tensor_ir cudnn_adv_infer cudnn_adv_train cudnn_cnn_infer "
                    "cudnn_cnn_train cudnn_ops_infer cudnn_ops_train",
-                                         LibraryUse::essential, kAddOn,     "",           "nvidia-cudnn-cu%",        "cudnn"},
+                                         LibraryUse::essential, kAddOn,     ""},
     {"NPP",        "nppc nppial nppicc nppicom nppidei nppif nppig nppim nppist nppisu nppitc npps",
-                                         LibraryUse::essential, kSameMajor, "",           "nvidia-npp-cu%",          "libnpp"},
-    {"NVSHMEM",    "nvshmem nvshmem_host nvshmem_device",       LibraryUse::optional,  kAddOn, "", "nvidia-nvshmem-cu%", "libnvshmem3"},
-    {"cuTENSOR",   "cutensor cutensormg cutensormp",            LibraryUse::essential, kAddOn, "", "cutensor-cu%", "cutensor"},
-    {"cuDSS",      "cudss",                                     LibraryUse::essential, kAddOn, "", "nvidia-cudss-cu%", "libcudss"},
-    {"cuQuantum",  "custatevec cutensornet cudensitymat",       LibraryUse::essential, kAddOn, "", "", ""},
-    {"cuFFTMp",    "cufftmp",                                   LibraryUse::essential, kAddOn, "", "", ""},
-    {"cuSOLVERMp", "cusolvermp",                                LibraryUse::essential, kAddOn, "", "", ""},
-    {"nvJPEG2000", "nvjpeg2k",                                  LibraryUse::essential, kAddOn, "", "", ""},
+                                         LibraryUse::essential, kSameMajor, ""},
+    {"NVSHMEM",    "nvshmem nvshmem_host nvshmem_device",       LibraryUse::optional,  kAddOn, ""},
+    {"cuTENSOR",   "cutensor cutensormg cutensormp",            LibraryUse::essential, kAddOn, ""},
+    {"cuDSS",      "cudss",                                     LibraryUse::essential, kAddOn, ""},
+    {"cuQuantum",  "custatevec cutensornet cudensitymat",       LibraryUse::essential, kAddOn, ""},
+    {"cuFFTMp",    "cufftmp",                                   LibraryUse::essential, kAddOn, ""},
+    {"cuSOLVERMp", "cusolvermp",                                LibraryUse::essential, kAddOn, ""},
+    {"nvJPEG2000", "nvjpeg2k",                                  LibraryUse::essential, kAddOn, ""},
     {"TensorRT",   "nvinfer nvinfer_plugin nvinfer_vc_plugin nvinfer_lean nvinfer_dispatch nvonnxparser",
-                                                                LibraryUse::essential, kAddOn, "", "", ""},
+                                                                LibraryUse::essential, kAddOn, ""},
     // TensorRT opens the one of these that serves the GPU.
-    {"TensorRT",   "nvinfer_builder_resource",                  LibraryUse::optional,  kAddOn, "", "", ""},
+    {"TensorRT",   "nvinfer_builder_resource",                  LibraryUse::optional,  kAddOn, ""},
 };
 // clang-format on
 
@@ -61,11 +62,6 @@ constexpr NvidiaLibrary kNvidiaLibraries[] = {
 constexpr std::string_view kVariantMarks[] = {"_static", "_sm", "_ptx", "_win"};
 
 constexpr std::string_view kCheckpointStems[] = {"libcheckpoint", "checkpoint"};
-
-constexpr std::pair<int, std::string_view> kCudnnParts[] = {
-    {8, "ops_infer cnn_infer adv_infer ops_train cnn_train adv_train"},
-    {9, "graph ops cnn adv heuristic engines_precompiled engines_runtime_compiled"},
-};
 
 /// A member of a package follows a '!'.
 std::string_view last_name_in(std::string_view path) {
@@ -168,32 +164,6 @@ std::optional<int> cuda_major_of(std::string_view name) {
   if (library->product == "cuSPARSE" && version[0] == 11) return 11;
   if (library->product == "cuSOLVER" && version[0] == 12) return 13;
   return std::nullopt;
-}
-
-std::string wheel_of(const NvidiaLibrary& library, int cuda_major) {
-  constexpr std::string_view kSince12[] = {"cuFile", "cuSPARSELt", "nvJitLink", "cuDSS"};
-  const int first = includes(kSince12, library.product) ? 12 : 11;
-  const std::string_view name = library.wheel.substr(0, library.wheel.find("-cu%"));
-  if (name.empty() || cuda_major < first) return "";
-  if (cuda_major < 13 || library.release == kAddOn) return cat(name, "-cu", cuda_major);
-  // From CUDA 13 the toolkit's wheels say in their version what they said in their name.
-  if (library.product == "NVTX") return "";
-  return std::string(library.product == "NVVM" ? "nvidia-nvvm" : name);
-}
-
-std::vector<std::string> parts_opened_by(std::string_view name) {
-  std::vector<std::string> parts;
-  const std::vector<int> version = version_in_name(name);
-  const bool is_dll = is_dll_name(name);
-  if (stem_of(name) != (is_dll ? "cudnn" : "libcudnn") || version.empty()) return parts;
-  for (const auto& [major, names] : kCudnnParts) {
-    if (major != version[0]) continue;
-    for (const std::string_view part : split(names, ' ')) {
-      parts.push_back(is_dll ? cat("cudnn_", part, "64_", major, ".dll")
-                             : cat("libcudnn_", part, ".so.", major));
-    }
-  }
-  return parts;
 }
 
 }  // namespace cuprobe

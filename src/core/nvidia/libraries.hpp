@@ -28,8 +28,6 @@ struct NvidiaLibrary {
   LibraryUse use;
   Release release;
   std::string_view symbol_prefix;  ///< Empty where its symbols share none.
-  std::string_view wheel;          ///< With % for CUDA's major version. Empty where none is known.
-  std::string_view conda_package;
 };
 
 /// By the whole of a file's name or soname, less its version and a packager's hash. Else null.
@@ -55,11 +53,5 @@ std::vector<int> version_in_name(std::string_view name);
 
 /// The major version of the toolkit that a library's name belongs to, where it shows.
 std::optional<int> cuda_major_of(std::string_view name);
-
-/// Its name on PyPI: "nvidia-cublas-cu12". Empty where there is none for that CUDA.
-std::string wheel_of(const NvidiaLibrary& library, int cuda_major);
-
-/// The libraries that the one with this name opens when it first needs them.
-std::vector<std::string> parts_opened_by(std::string_view name);
 
 }  // namespace cuprobe

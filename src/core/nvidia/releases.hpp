@@ -49,6 +49,10 @@ CudaVersion newest_known_cuda();
 
 /// "CUDA 12.4 (R550)".
 std::string driver_name(CudaVersion version);
+/// The same for a GPU. A Jetson's driver comes with JetPack, and has no such release.
+inline std::string driver_name(CudaVersion version, Capability gpu) {
+  return is_jetson(gpu) ? "CUDA " + to_string(version) : driver_name(version);
+}
 /// The Linux driver release that brought a CUDA version: 550 for 12.4.
 std::optional<int> driver_release(CudaVersion version);
 

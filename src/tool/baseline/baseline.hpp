@@ -34,15 +34,12 @@ struct SavedFile {
   std::map<std::size_t, SavedOutcome> outcomes;  ///< By the index of the column.
 };
 
-struct SavedFinding : Finding {
-  std::optional<std::string> package;  ///< Unset where the release that saved it did not say.
-};
-
 struct SavedCheck {
   std::vector<SavedColumn> columns;
   std::map<std::string, SavedFile> files;                                 ///< By path.
   std::map<std::pair<std::string, std::size_t>, SavedPackages> packages;  ///< By name and column.
-  std::vector<SavedFinding> findings;
+  /// Finding::package is unset where the release that saved it did not say, and empty for none.
+  std::vector<Finding> findings;
   FindingSubjects finding_subjects;
   /// Releases before 1.2 gave lower severities to faults that now keep a check from passing.
   bool has_milder_severities = false;

@@ -1,6 +1,8 @@
+// Finds what has got worse between a baseline and a check.
+#include "tool/base/requirement.hpp"
 #include "tool/baseline/baseline.hpp"
-#include "tool/rules/findings.hpp"
-#include "tool/rules/verdicts.hpp"
+#include "tool/rules/conclusion.hpp"
+#include "tool/rules/file_verdict.hpp"
 
 namespace cuprobe {
 namespace {
@@ -59,9 +61,14 @@ bool is_worse(const SavedOutcome& before, const Assessment& now) {
   return lost_code || cubins_became_ptx || now_needs_jit || fails_worse;
 }
 
-bool passes(const Finding& finding) {
-  return finding.severity != Severity::error && !leaves_undecided(finding);
+/// An id that a later release has saved can only be told by its severity.
+Effect effect_of(const Finding& finding) {
+  const auto id = finding_id_named(finding.id);
+  if (id) return effect_of(*id, finding.severity);
+  return finding.severity == Severity::error ? Effect::fails : Effect::passes;
 }
+
+bool passes(const Finding& finding) { return effect_of(finding) == Effect::passes; }
 
 class Comparer {
  public:
@@ -177,10 +184,10 @@ class Comparer {
       const Assessment& now = report_.files[i].outcomes[column].assessment;
       const SavedOutcome before = saved(earlier_[i], column);
       if (!is_worse(before, now)) continue;
-      const std::string change = earlier_[i] != nullptr
-                                     ? cat("its units were ", state_of(before.units),
-                                           ", and are now ", state_of(now.units))
-                                     : "it is new, and does not pass: " + now.reason;
+      const std::string change =
+          earlier_[i] != nullptr
+              ? cat("its code was ", state_of(before.units), ", and is now ", state_of(now.units))
+              : "it is new, and does not pass: " + now.reason;
       const bool undecided =
           now.units.unknown > before.units.unknown && now.units.fails <= before.units.fails;
       found_.push_back({report_.files[i].path, column, change, undecided});
@@ -224,14 +231,14 @@ class Comparer {
   /// A finding's words name versions and paths, so it is known again by its id, its package and its
   /// subjects.
   void compare_findings() {
-    std::vector<SavedFinding> known = baseline_.findings;
+    std::vector<Finding> known = baseline_.findings;
     if (!baseline_.has_milder_severities) remove_where(known, passes);
     std::set<std::string> told;
-    for (const DetailedFinding& finding : findings_of(report_)) {
+    for (const Finding& finding : report_.findings) {
       if (passes(finding)) continue;
-      const std::string package = finding.package ? normal_name(finding.package->name) : "";
+      const std::string package = normal_name(finding.package.value_or(""));
       // Both lists have the worst first.
-      const auto before = std::find_if(known.begin(), known.end(), [&](const SavedFinding& each) {
+      const auto before = std::find_if(known.begin(), known.end(), [&](const Finding& each) {
         return each.id == finding.id && each.package.value_or(package) == package &&
                (each.severity <= finding.severity || baseline_.has_milder_severities);
       });
@@ -242,7 +249,7 @@ class Comparer {
       told.insert(finding.id);
       found_.push_back({finding.id, std::nullopt,
                         is_known ? "it now also concerns " + join(added) : "it is new",
-                        leaves_undecided(finding)});
+                        effect_of(finding) == Effect::undecided});
     }
   }
 

@@ -1,3 +1,4 @@
+// Pairs the files of two releases by what their paths have in common.
 #include <deque>
 
 #include "tool/baseline/baseline.hpp"

@@ -1,14 +1,14 @@
-#include <cerrno>
+// Reads the `check` documents that any release has saved.
 
 #include "core/json/parser.hpp"
+#include "tool/base/requirement.hpp"
 #include "tool/baseline/baseline.hpp"
-#include "tool/inventory/packages.hpp"
 #include "tool/unpack/stream.hpp"
 
 namespace cuprobe {
 namespace {
 
-// docs/packages.md gives these limits to users.
+// docs/reference/inputs.md gives this limit to users.
 constexpr std::uint64_t kMaxBytes = 1024 * kMiB;
 
 [[noreturn]] void reject_baseline(const std::string& cause) {
@@ -97,7 +97,7 @@ void add_later_keys(const Json& document, SavedCheck& saved) {
     }
   }
   for (const Json& entry : document.value("findings", Json::array())) {
-    SavedFinding& finding = saved.findings.emplace_back();
+    Finding& finding = saved.findings.emplace_back();
     if (entry.contains("package")) finding.package = package_of(entry);
     entry.at("id").get_to(finding.id);
     finding.severity = Severity::note;

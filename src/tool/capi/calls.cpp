@@ -6,6 +6,9 @@
 
 #include "core/capi/call.hpp"
 #include "core/capi/record.hpp"
+#include "tool/engine/engine.hpp"
+#include "tool/inventory/environment_search.hpp"
+#include "tool/present/listings.hpp"
 
 using namespace cuprobe;
 using namespace cuprobe::capi;
@@ -14,15 +17,16 @@ struct cuprobe_request {  // NOLINT(readability-identifier-naming): a C name.
   Inputs inputs;
   ScanListing listing;
   CheckOptions check;
+  PageOptions page;
 };
 
 namespace {
 
 template <class... Report>
-cuprobe_record* record_from(const Report&... report) {
+cuprobe_record* record_from(std::string text, const Report&... report) {
   std::ostringstream json;
   write_json(json, report...);
-  return new_record(json.str());
+  return new_record(json.str(), ReportText{std::move(text)});
 }
 
 void add(cuprobe_request& request, cuprobe_request_list list, const std::string& text) {
@@ -32,11 +36,11 @@ void add(cuprobe_request& request, cuprobe_request_list list, const std::string&
     case CUPROBE_GPUS: return request.check.gpus.push_back(text);
     case CUPROBE_DRIVERS: return request.check.drivers.push_back(text);
     case CUPROBE_MACHINE_FILES: return request.check.machine_files.push_back(text);
-    case CUPROBE_ENVIRONMENTS:
-      for (std::string& path : environment_paths(text)) {
-        request.inputs.paths.push_back(std::move(path));
-      }
-      return;
+    case CUPROBE_ENVIRONMENTS: {
+      const Environment environment = environment_of_python({text});
+      request.page.environment = environment.description;
+      return add_all(environment.paths, request.inputs.paths);
+    }
   }
   refuse("a request has no such list");
 }
@@ -93,7 +97,9 @@ cuprobe_status cuprobe_request_set_progress(cuprobe_request* request,
 cuprobe_status cuprobe_scan(const cuprobe_request* request, cuprobe_record** out) {
   return produce(out, [&] {
     required(request, "the request");
-    return record_from(unwrap(scan(request->inputs)), request->listing);
+    const ScanReport report = unwrap(scan(request->inputs));
+    return record_from(scan_text(report, request->inputs, request->listing, Length::brief), report,
+                       request->listing);
   });
 }
 
@@ -103,7 +109,9 @@ cuprobe_status cuprobe_check(const cuprobe_request* request, unsigned policy,
     CheckOptions settings = required(request, "the request")->check;
     settings.policy = policy_of(policy);
     settings.probe = or_defaults(options).probe;
-    return record_from(unwrap(check(request->inputs, settings)));
+    const auto [report, page] =
+        unwrap(guarded("", [&] { return answer_check(request->inputs, settings, request->page); }));
+    return record_from(to_text(page), report);
   });
 }
 
@@ -115,6 +123,8 @@ cuprobe_status cuprobe_diagnose_inputs(const cuprobe_request* request, unsigned 
     DoctorOptions doctor;
     doctor.hide_uuids = (flags & CUPROBE_HIDE_UUIDS) != 0;
     const Inputs& inputs = required(request, "the request")->inputs;
-    return record_from(unwrap(doctor_report(inputs, doctor, given.probe)));
+    const auto [diagnosis, page] = unwrap(
+        guarded("", [&] { return answer_doctor(inputs, doctor, given.probe, request->page); }));
+    return new_record(to_json(diagnosis), ReportText{to_text(page)});
   });
 }

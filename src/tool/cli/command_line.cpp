@@ -1,3 +1,4 @@
+// The options of each command, and their help.
 #include "tool/cli/command_line.hpp"
 
 #include <CLI/CLI.hpp>
@@ -6,12 +7,55 @@
 #include <cstdio>
 #include <iostream>
 
+#include "core/seam.hpp"
 #include "tool/cli/output.hpp"
+#include "tool/cli/spelling.hpp"
 
 namespace cuprobe::cli {
 namespace {
 
 using Run = Exit (*)(const Request&);
+
+struct Example {
+  std::string_view command;  ///< Whose help shows it. Empty for the first page.
+  const char* line;
+  const char* purpose;
+};
+
+constexpr Example kExamples[] = {
+    {"", "cuprobe doctor", "why CUDA does not work here"},
+    {"", "cuprobe check", "whether this environment runs on this GPU"},
+    {"", "cuprobe check dist/ --gpu T4,H100", "whether some wheels run on other GPUs"},
+    {"", "cuprobe run -- python train.py", "what a program really loads"},
+    {"devices", "cuprobe devices --full", "every property of each GPU"},
+    {"devices", "cuprobe devices --json > node.json", "save this machine, for check --machine"},
+    {"scan", "cuprobe scan libkernels.so", "its targets, and the GPUs that they serve"},
+    {"scan", "cuprobe scan --kernels dist/", "the largest kernels"},
+    {"check", "cuprobe check", "this environment, on this machine"},
+    {"check", "cuprobe check ./app --gpu 'RTX 3090@550'", "a program, on a GPU with a driver"},
+    {"check", "cuprobe check dist/ --gpu T4,H100 --require native", "a release, without any JIT"},
+    {"doctor", "cuprobe doctor", "this machine, and this environment on it"},
+    {"doctor", "cuprobe doctor ./app", "the same for a program"},
+    {"run", "cuprobe run -- python train.py", "why it failed, or what took a JIT"},
+    {"run", "cuprobe run --require native -- ./benchmark", "fail unless all of its code is native"},
+    {"gpus", "cuprobe gpus", "each compute capability, with its products"},
+};
+
+std::string examples_for(std::string_view command) {
+  Table rows;
+  for (const Example& example : kExamples) {
+    if (example.command == command) rows.push_back({{example.line}, cat("# ", example.purpose)});
+  }
+  return "Examples:\n" + to_text(rows, Colours::off, "  ");
+}
+
+std::vector<std::string> options_of(const CLI::App& command) {
+  std::vector<std::string> names;
+  for (const CLI::Option* option : command.get_options()) {
+    for (const std::string& name : option->get_lnames()) names.push_back("--" + name);
+  }
+  return names;
+}
 
 class Parser {
  public:
@@ -20,15 +64,16 @@ class Parser {
     request_.environment = environment;
     app_.set_version_flag("--version", std::string("cuprobe ") + library_version());
     app_.require_subcommand(0, 1);
-    app_.footer(
-        "With no command, `devices` runs. CUPROBE_LOG=debug logs to stderr.\n"
-        "Exit: 0 done, 1 did not pass, 2 wrong call or bad input, 3 could not tell.");
+    app_.footer(examples_for("") +
+                "\nWith no command, `devices` runs. CUPROBE_LOG=debug logs to stderr.\n"
+                "Exit: 0 done, 1 did not pass, 2 wrong call or bad input, 3 could not tell.");
     add_json(app_);
     add_device_options(app_);
     add_device_options(command("devices", "Name each GPU", run_devices));
     add_scan_options(command("scan", "List the device code in files or a process", run_scan));
-    add_check_options(command(
-        "check", "Say whether that code, or this environment, runs on some GPUs", run_check));
+    add_check_options(
+        command("check", "Say whether a program, a package or this environment runs on some GPUs",
+                run_check));
     add_doctor_options(
         command("doctor", "Say why CUDA does not work here, and the fix", run_doctor));
     add_run_options(
@@ -42,6 +87,8 @@ class Parser {
     } catch (const CLI::Success& help_or_version) {
       app_.exit(help_or_version);
       return Exit::done;
+    } catch (const CLI::ExtrasError& error) {
+      throw UsageError{about_unknown_word().value_or(error.what()) + " (see --help)"};
     } catch (const CLI::ParseError& error) {
       throw UsageError{std::string(error.what()) + " (see --help)"};
     }
@@ -51,10 +98,37 @@ class Parser {
  private:
   CLI::App& command(const char* name, const char* description, Run run) {
     CLI::App& command = *app_.add_subcommand(name, description);
-    command.footer("");
+    command.footer(examples_for(name));
     command.callback([this, run] { run_ = run; });
     add_json(command);
     return command;
+  }
+
+  std::optional<std::string> about_unknown_word() {
+    const std::vector<CLI::App*> chosen = app_.get_subcommands();
+    const std::vector<std::string> words = app_.remaining(true);
+    if (words.empty()) return std::nullopt;
+    const std::string word = words[0].substr(0, words[0].find('='));
+    std::vector<std::string> commands, with_that_option;
+    for (const CLI::App* each : app_.get_subcommands(nullptr)) {
+      commands.push_back(each->get_name());
+      if (includes(options_of(*each), word))
+        with_that_option.push_back(cat('`', each->get_name(), '`'));
+    }
+    const auto suggestion = [&](const std::vector<std::string>& known) {
+      const auto meant = likeliest_meant(word, known);
+      return meant ? cat("; did you mean ", *meant, '?') : "";
+    };
+    if (!with_that_option.empty())
+      return cat(word, " is an option of ", first_few(with_that_option),
+                 ", and goes after that word");
+    if (starts_with(word, "-"))
+      return cat("there is no option ", word,
+                 suggestion(options_of(chosen.empty() ? app_ : *chosen[0])));
+    if (!chosen.empty()) return cat('`', chosen[0]->get_name(), "` takes no \"", word, '"');
+    if (file_status(word))
+      return cat("a path needs a command, as in: cuprobe check ", shell_word(word));
+    return cat("there is no command \"", word, '"', suggestion(commands));
   }
 
   void add_json(CLI::App& command) {
@@ -154,7 +228,7 @@ class Parser {
         ->type_name("FILE");
     command.add_flag("--markdown", request_.markdown, "Print a summary for a pull request");
     command.add_flag("--ask-driver", check.ask_driver,
-                     "Have this machine's driver load each unit too");
+                     "Have this machine's driver load the code too");
     add_timeout(command);
   }
 
@@ -172,7 +246,8 @@ class Parser {
 
   void add_run_options(CLI::App& command) {
     RunRequest& run = request_.run;
-    command.footer("After the options: -- COMMAND... Its exit status becomes ours.");
+    command.footer("After the options: -- COMMAND... Its exit status becomes ours.\n\n" +
+                   examples_for("run"));
     const auto set_output = [&run](const std::string& path) { run.output = path; };
     command
         .add_option_function<std::string>("--output", set_output,

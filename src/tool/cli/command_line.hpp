@@ -46,9 +46,6 @@ struct Request {
   RunRequest run;
 };
 
-/// What `check` and `doctor` read where no path is given. Empty where there is none.
-std::optional<Environment> default_environment(const Request& request);
-
 Exit run_devices(const Request& request);
 Exit run_scan(const Request& request);
 Exit run_check(const Request& request);

@@ -1,6 +1,6 @@
 #include "tool/inventory/archive.hpp"
 
-#include "tool/inventory/names.hpp"
+#include "tool/base/names.hpp"
 
 namespace cuprobe {
 namespace {
@@ -277,8 +277,17 @@ void demote_errors_in_data(FileContents& contents, std::string_view path, bool i
   const auto is_its_own = [](const Error& error) {
     return error.code == ErrorCode::damaged || error.code == ErrorCode::over_limit;
   };
-  std::copy_if(found.errors.begin(), found.errors.end(), std::back_inserter(found.unread_data),
-               is_its_own);
+  // A cut archive has an error of its own, and one for the member in which it was cut.
+  const auto is_the_files_own = [&](const Error& error) {
+    return is_its_own(error) && error.path.empty();
+  };
+  const Error* whole = find_first(found.errors, is_the_files_own);
+  if (whole != nullptr) {
+    found.unread_data.push_back(*whole);
+  } else {
+    std::copy_if(found.errors.begin(), found.errors.end(), std::back_inserter(found.unread_data),
+                 is_its_own);
+  }
   remove_where(found.errors, is_its_own);
   // Since it shows no code, these are the packages that could not be opened.
   for (const CodeFile& closed : found.code) {

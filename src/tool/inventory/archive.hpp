@@ -2,7 +2,7 @@
 // stacked.
 #pragma once
 
-#include "tool/inventory/inventory.hpp"
+#include "tool/inventory/exclusions.hpp"
 #include "tool/inventory/layout.hpp"
 #include "tool/unpack/formats.hpp"
 #include "tool/unpack/stream.hpp"

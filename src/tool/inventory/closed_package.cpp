@@ -7,8 +7,8 @@
 
 #include "core/base/text.hpp"
 #include "core/binary/packing.hpp"
+#include "tool/base/names.hpp"
 #include "tool/inventory/archive.hpp"
-#include "tool/inventory/names.hpp"
 #include "tool/unpack/formats.hpp"
 
 namespace cuprobe {

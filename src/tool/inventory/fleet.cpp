@@ -1,6 +1,7 @@
+// Reads lists of GPUs with their drivers, and files of saved machines.
 #include "tool/inventory/fleet.hpp"
 
-#include "tool/inventory/inputs.hpp"
+#include "tool/inventory/walk.hpp"
 #include "tool/unpack/stream.hpp"
 
 namespace cuprobe {
@@ -26,23 +27,17 @@ void add_saved(const std::string& path, const std::vector<CudaVersion>& drivers,
   if (!saved) return fleet.errors.push_back({saved.error().code, path, saved.error().cause});
   for (const SavedNode& node : saved->nodes) {
     // A file's only node needs no name.
-    std::string place = saved->nodes.size() > 1 ? cat("the node at line ", node.line) : "";
-    if (!node.name.empty()) place = "node " + node.name;
+    const MachineSource source{path, node.name, saved->nodes.size() > 1 ? node.line : 0};
     if (node.machine) {
-      const std::string name =
-          place.empty() ? "The machine in " + path : cat("In ", path, ", ", place);
-      add_machine(*node.machine, name, drivers, fleet);
-    } else {
-      const Error& error = *node.error;
-      fleet.errors.push_back(
-          {error.code, path, place.empty() ? error.cause : cat(place, ": ", error.cause)});
+      add_machine(*node.machine, source, drivers, fleet);
+      continue;
     }
+    std::string place = source.line > 0 ? cat("the node at line ", node.line, ": ") : "";
+    if (!node.name.empty()) place = cat("node ", node.name, ": ");
+    fleet.errors.push_back({node.error->code, path, place + node.error->cause});
   }
-  if (saved->other_lines > 0) {
-    fleet.notes.push_back(cat("Passed over ", count_of(saved->other_lines, "line"),
-                              " of other text in ", path, ", starting with \"",
-                              saved->first_other_line, "\"."));
-  }
+  if (saved->other_lines > 0)
+    fleet.other_text.push_back({path, saved->other_lines, saved->first_other_line});
 }
 
 void add_column(Column column, Fleet& fleet) {
@@ -122,7 +117,7 @@ std::vector<CudaVersion> drivers_of(const CheckOptions& options) {
   return parse_lists(options.drivers, parse_drivers);
 }
 
-void add_machine(const Machine& machine, const std::string& name,
+void add_machine(const Machine& machine, const MachineSource& source,
                  const std::vector<CudaVersion>& drivers, Fleet& fleet) {
   if (machine.devices.empty()) {
     const Driver& driver = machine.driver;
@@ -130,17 +125,12 @@ void add_machine(const Machine& machine, const std::string& name,
     const bool is_unknown = driver.state == DriverState::timed_out ||
                             driver.state == DriverState::crashed ||
                             driver.state == DriverState::init_failed;
-    if (is_unknown) fleet.has_unknown_gpu = true;
-    fleet.notes.push_back(
-        cat(name, is_unknown ? " could not list its GPUs (" : " has no GPU to check against (",
-            driver.state, ')', driver.reason.empty() ? "" : ": " + driver.reason, '.'));
+    fleet.gaps.push_back({source, driver, std::nullopt, is_unknown});
   }
   for (const Device& device : machine.devices) {
     const auto platform = platform_of(device, machine.driver);
     if (!platform) {
-      fleet.notes.push_back(
-          cat(name, " does not give the capability of device ", device.index, '.'));
-      fleet.has_unknown_gpu = true;
+      fleet.gaps.push_back({source, machine.driver, device.index, true});
       continue;
     }
     Column column{device.name.empty() ? sm_name(platform->gpu) : device.name, *platform, device};
@@ -159,7 +149,7 @@ Fleet named_fleet(const CheckOptions& options) {
   for (const std::string& list : options.gpus) add_list(list, drivers, fleet);
   Inputs saved;
   saved.paths = options.machine_files;
-  FileList list = list_files(saved, ProgressMeter(saved.progress));
+  FileList list = list_files(saved, Environments::as_folders, ProgressMeter(saved.progress));
   fleet.errors = std::move(list.met.errors);
   if (!options.machine_files.empty() && list.files.empty() && fleet.errors.empty()) {
     fleet.errors.push_back(

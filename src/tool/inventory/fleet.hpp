@@ -1,18 +1,12 @@
-// The GPUs and drivers to check against.
+// Makes a Fleet of the GPUs that were named, saved or probed.
 #pragma once
 
 #include <cuprobe/check.hpp>
 
 #include "core/seam.hpp"
+#include "tool/facts/fleet.hpp"
 
 namespace cuprobe {
-
-struct Fleet {
-  std::vector<Column> columns;
-  std::vector<Error> errors;
-  std::vector<std::string> notes;
-  bool has_unknown_gpu = false;
-};
 
 std::vector<CudaVersion> drivers_of(const CheckOptions& options);
 
@@ -20,7 +14,7 @@ std::vector<CudaVersion> drivers_of(const CheckOptions& options);
 Fleet named_fleet(const CheckOptions& options);
 
 /// Adds a machine's GPUs, with its own driver unless `drivers` has some.
-void add_machine(const Machine& machine, const std::string& name,
+void add_machine(const Machine& machine, const MachineSource& source,
                  const std::vector<CudaVersion>& drivers, Fleet& fleet);
 
 }  // namespace cuprobe

@@ -1,5 +1,7 @@
 #include "tool/inventory/host_file.hpp"
 
+#include "tool/frameworks/pytorch.hpp"
+
 namespace cuprobe {
 namespace {
 
@@ -162,8 +164,6 @@ constexpr std::int64_t kDtVersym = 0x6FFFFFF0;
 /// Keeps the work bounded where a hash table is damaged.
 constexpr std::uint64_t kMaxSymbols = 2'000'000;
 
-std::size_t symbol_hash(std::string_view name) { return std::hash<std::string_view>()(name); }
-
 /// Only the hash table says how long the symbol table is. In GNU's, the last chain ends it.
 std::uint64_t count_symbols(Source& source, const DynamicSection& dynamic) {
   constexpr const char* kWhat = "the symbol hash table";
@@ -258,7 +258,7 @@ Symbols read_elf_symbols(Source& source, const DynamicSection& dynamic, const Li
     if (entry.is_defined) {
       const bool is_kept = is_cuda_library || is_torch_symbol(name) ||
                            (!starts_with(name, "_Z") && library_of_symbol(name) != nullptr);
-      if (is_kept) symbols.defined.push_back(symbol_hash(name));
+      if (is_kept) symbols.defined.push_back(Symbols::hash(name));
       continue;
     }
     if (symbols.imports.size() == kMaxImports) continue;
@@ -287,7 +287,7 @@ Symbols read_pe_symbols(Source& source, const Coff& coff, std::string_view own_n
   }
   if (is_cuda(own_name) || is_torch_library(own_name)) {
     for_each_export(source, coff,
-                    [&](std::string_view name) { symbols.defined.push_back(symbol_hash(name)); });
+                    [&](std::string_view name) { symbols.defined.push_back(Symbols::hash(name)); });
   }
   return symbols;
 }
@@ -424,34 +424,6 @@ void look_for_compat_note(std::string_view bytes, std::string& note) {
 }
 
 }  // namespace
-
-const char* to_string(CompilerKind kind) {
-  return name_of(kind, "NVRTC", "nvJitLink", "NVVM", "ptxas", "a CUDA compiler");
-}
-
-bool Symbols::defines(std::string_view symbol) const {
-  return std::binary_search(defined.begin(), defined.end(), symbol_hash(symbol));
-}
-
-bool is_torch_symbol(std::string_view symbol) {
-  if (!consume(symbol, "_Z")) return starts_with(symbol, "aoti_torch_");
-  // A class's table of functions or its type, and then a nested name, which may be const.
-  if (!consume(symbol, "TV")) consume(symbol, "TI");
-  if (!consume(symbol, "N")) return false;
-  consume(symbol, "K");
-  return any(std::array{"2at", "3c10", "5torch", "6caffe2"},
-             [&](const char* space) { return starts_with(symbol, space); });
-}
-
-bool is_torch_library(std::string_view name) {
-  constexpr std::string_view kStems[] = {
-      "c10",         "c10_cuda",      "torch",          "torch_cpu",
-      "torch_cuda",  "torch_cuda_cu", "torch_cuda_cpp", "torch_cuda_linalg",
-      "torch_python"};
-  name = name.substr(0, name.find('.'));
-  consume(name, "lib");
-  return includes(kStems, name);
-}
 
 std::optional<HostFile> read_host_file(const std::string& path) {
   return guarded_or(std::optional<HostFile>(), [&] {

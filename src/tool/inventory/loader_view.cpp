@@ -1,3 +1,4 @@
+// Searches for libraries as the dynamic linker would, among the files of one place.
 #include "tool/inventory/loader_view.hpp"
 
 namespace cuprobe {
@@ -26,7 +27,8 @@ LoaderView::LoaderView(const Inventory& inventory, Location top, bool sees_this_
     if (!file.location.lies_in(top_) || file.location.top() != top_) continue;
     files_.push_back(&file);
     if (top_.empty()) {
-      on_disk_.emplace(real_path(file.location.text()).value_or(""), &file);
+      on_disk_[file.location.text()] = &file;
+      on_disk_.emplace(real_.of_file(file.location).text(), &file);
     } else {
       members_.nodes[std::string(file.location.path())].file = &file;
     }
@@ -71,7 +73,18 @@ std::optional<std::string> LoaderView::variable(const std::string& name) const {
 
 const HostFile* LoaderView::file_at(const std::string& loader_path) {
   if (const HostFile* member = members_.file_at(loader_path)) return member;
-  const auto real = reaches_disk() ? real_path(loader_path) : std::nullopt;
+  if (!reaches_disk()) return nullptr;
+  // A link may be an input under its own name, as every file is in uv's symlink mode.
+  constexpr int kMostLinks = 40;
+  std::optional<std::string> step = loader_path;
+  for (int links = 0; step && links < kMostLinks; ++links) {
+    for (const std::string& spelling : {*step, real_.of_file(Location(*step)).text()}) {
+      if (const auto known = on_disk_.find(spelling); known != on_disk_.end()) return known->second;
+    }
+    const auto target = link_target(*step);
+    step = target ? std::optional(path_beside(*step, *target)) : std::nullopt;
+  }
+  const auto real = real_path(loader_path);
   if (!real) return nullptr;
   const auto [known, is_new] = on_disk_.emplace(*real, nullptr);
   if (!is_new) return known->second;

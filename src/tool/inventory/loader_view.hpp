@@ -2,6 +2,7 @@
 #pragma once
 
 #include "tool/inventory/inventory.hpp"
+#include "tool/inventory/packages.hpp"
 
 namespace cuprobe {
 
@@ -52,7 +53,9 @@ class LoaderView {
   const ContainerImage* image_ = nullptr;
   std::vector<const HostFile*> files_;
   FileTree<const HostFile*> members_;
-  std::map<std::string, const HostFile*> on_disk_;  // By real path.
+  RealFolders real_;
+  /// By their paths, and by the same with the folders' links resolved.
+  std::map<std::string, const HostFile*> on_disk_;
   std::vector<std::unique_ptr<HostFile>> read_later_;
   std::optional<SystemSearch> search_;
 };

@@ -1,9 +1,12 @@
+// Parses the metadata of Python, conda and Debian packages.
 #include "tool/inventory/manifest.hpp"
 
 #include <charconv>
 
 #include "core/json/parser.hpp"
-#include "tool/inventory/names.hpp"
+#include "tool/base/glob.hpp"
+#include "tool/base/names.hpp"
+#include "tool/frameworks/habits.hpp"
 #include "tool/unpack/stream.hpp"
 
 namespace cuprobe {
@@ -11,7 +14,7 @@ namespace {
 
 using ManifestKind = Manifest::Kind;
 
-// docs/packages.md gives this limit to users.
+// docs/reference/inputs.md gives this limit to users.
 constexpr std::uint64_t kMaxMetadataBytes = 64 * kMiB;
 /// The fields come first, before a description of any length.
 constexpr std::uint64_t kFieldsBytes = 256 * kKiB;
@@ -85,6 +88,10 @@ void read_conda(std::string_view text, Manifest& manifest) {
     const auto& word = value.get_ref<const std::string&>();
     if (depth == 1 && key == "name") manifest.name = word;
     if (depth == 1 && key == "version") manifest.version = word;
+    if (depth == 1 && key == "requested_spec")
+      manifest.was_requested = !word.empty() && word != "None";
+    if (depth == 2 && key == "depends")
+      manifest.requirements.push_back(word.substr(0, word.find(' ')));
     if (depth == 2 && key == "files" && may_hold_code(word)) manifest.files.push_back({word, {}});
     return false;
   };
@@ -95,23 +102,84 @@ void read_conda(std::string_view text, Manifest& manifest) {
   }
 }
 
-/// From `cuda = '12.8'`, which may have a type.
-std::optional<CudaVersion> cuda_in(std::string_view source) {
-  for (std::string_view line : split(source, '\n')) {
-    if (!starts_with(line, "cuda ") && !starts_with(line, "cuda:")) continue;
-    line = clip(line, {line.find_first_of("0123456789"), line.size()});
-    return consume_version<CudaVersion>(line);
-  }
-  return std::nullopt;
+/// What follows `key` on its line, from the first digit on.
+std::string_view digits_after(std::string_view key, std::string_view source) {
+  const std::size_t at = source.find(key);
+  if (at == std::string_view::npos) return {};
+  std::string_view rest = source.substr(at + key.size());
+  rest = rest.substr(0, rest.find_first_of("\n)"));
+  return clip(rest, {rest.find_first_of("0123456789"), rest.size()});
 }
 
-std::optional<std::string> editable_folder(std::string_view direct_url) {
-  const Json record = parse_json(direct_url);
-  const Json& url = field_of(record, "url");
-  if (field_of(field_of(record, "dir_info"), "editable") != true || !url.is_string()) return {};
-  std::string_view folder = url.get_ref<const std::string&>();
-  consume(folder, "file://");
-  return std::string(folder);
+/// From "12.8", or from the "128" of a wheel's label or of a DLL's name.
+std::optional<CudaVersion> cuda_from(std::string_view digits) {
+  consume(digits, "64_");
+  const Version version = Version::of(digits);
+  if (!version.is_known()) return std::nullopt;
+  return version[0] >= 100 ? CudaVersion{version[0] / 10, version[0] % 10}
+                           : CudaVersion{version[0], version[1]};
+}
+
+/// PyTorch has `cuda: Optional[str] = '12.8'`, its companions `'2.9.1+cu128'`, and TensorFlow
+/// `('cuda_version', '12.5.1')`.
+void read_build_info(const std::string& text, Manifest& manifest) {
+  const std::string source = '\n' + text;
+  for (const std::string_view key : {"\ncuda:", "\ncuda =", "'cuda_version'", "+cu"}) {
+    if (!manifest.cuda) manifest.cuda = cuda_from(digits_after(key, source));
+  }
+  std::string_view cudnn = digits_after("'cudnn_version'", source);
+  consume(cudnn, "64_");
+  manifest.cudnn_major = consume_number(cudnn);
+}
+
+/// A line each. The sections that follow are for extras and for conditions.
+void read_list(std::string_view text, std::vector<std::string>& items) {
+  for (const std::string_view line : split(text, '\n')) {
+    if (starts_with(line, "[")) return;
+    if (!trim(line).empty()) items.emplace_back(trim(line));
+  }
+}
+
+void read_small_file(const std::string& text, Manifest& manifest) {
+  std::vector<std::string> folders;
+  switch (manifest.kind) {
+    case ManifestKind::python_metadata: return read_fields(text, "name", manifest);
+    case ManifestKind::debian_control: return read_fields(text, "package", manifest);
+    case ManifestKind::build_info: return read_build_info(text, manifest);
+    case ManifestKind::egg_requirements: return read_list(text, manifest.requirements);
+    case ManifestKind::top_level: read_list(text, folders); break;
+    case ManifestKind::requested: manifest.was_requested = true; break;
+    default:
+      manifest.is_editable = field_of(field_of(parse_json(text), "dir_info"), "editable") == true;
+  }
+  for (std::string& folder : folders) manifest.files.push_back({std::move(folder), {}});
+}
+
+struct ManifestName {
+  std::string_view folder;  ///< Globs.
+  std::string_view file;
+  ManifestKind kind;
+};
+constexpr std::string_view kEggFolders = "*.egg-info EGG-INFO";
+constexpr ManifestName kManifestNames[] = {
+    {"*.dist-info", "METADATA", ManifestKind::python_metadata},
+    {"*.dist-info", "RECORD", ManifestKind::python_record},
+    {"*.dist-info", "REQUESTED", ManifestKind::requested},
+    {"*.dist-info", "direct_url.json", ManifestKind::direct_url},
+    {"*.dist-info *.egg-info EGG-INFO", "top_level.txt", ManifestKind::top_level},
+    {kEggFolders, "PKG-INFO", ManifestKind::python_metadata},
+    {kEggFolders, "requires.txt", ManifestKind::egg_requirements},
+    {"conda-meta", "*.json", ManifestKind::conda_record},
+    {"info", "index.json", ManifestKind::conda_index},
+    {"control.tar*", "control", ManifestKind::debian_control},
+};
+
+const std::string_view* build_info_row(const Location& location) {
+  const std::string_view path = location.path();
+  return find_first(kBuildInfoFiles, [&](std::string_view file) {
+    return ends_with(path, file) &&
+           (path.size() == file.size() || path[path.size() - file.size() - 1] == '/');
+  });
 }
 
 /// `folder` ends in a slash.
@@ -120,47 +188,41 @@ void add_manifests_in(const std::string& folder, std::vector<Manifest>& found) {
     if (auto manifest = read_manifest_file(path)) found.push_back(std::move(*manifest));
   };
   for (const std::string& name : list_folder(folder)) {
-    if (ends_with(name, ".dist-info")) {
-      add(cat(folder, name, "/METADATA"));
-      add(cat(folder, name, "/RECORD"));
-    } else if (name == "torch") {
-      add(folder + "torch/version.py");
-    } else if (name == "conda-meta") {
-      for (const std::string& record : list_folder(folder + name)) {
-        add(cat(folder, name, '/', record));
-      }
+    for (const std::string_view file : kBuildInfoFiles) {
+      if (starts_with(file, name + '/')) add(cat(folder, file));
     }
+    if (!is_one_of("*.dist-info *.egg-info conda-meta", name)) continue;
+    for (const std::string& file : list_folder(folder + name)) add(cat(folder, name, '/', file));
   }
 }
 
 }  // namespace
 
 std::optional<ManifestKind> manifest_kind(const Location& location) {
-  const std::string_view name = location.name();
-  const Location folder = location.folder();
-  const std::string_view parent = folder.name();
-  if (parent == "torch" && name == "version.py") return ManifestKind::torch_version;
-  if (ends_with(parent, ".dist-info") && name == "direct_url.json") return ManifestKind::direct_url;
-  if (ends_with(parent, ".dist-info") && name == "RECORD") return ManifestKind::python_record;
-  if (ends_with(parent, ".dist-info") && name == "METADATA") return ManifestKind::python_metadata;
-  if (parent == "conda-meta" && ends_with(name, ".json")) return ManifestKind::conda_record;
-  if (parent == "info" && name == "index.json") return ManifestKind::conda_index;
-  if (starts_with(parent, "control.tar") && name == "control") return ManifestKind::debian_control;
-  return std::nullopt;
+  if (ends_with(location.name(), ".py")) {
+    return build_info_row(location) != nullptr ? std::optional(ManifestKind::build_info)
+                                               : std::nullopt;
+  }
+  const ManifestName* row = find_first(kManifestNames, [&](const ManifestName& each) {
+    return glob_matches(each.file, location.name()) &&
+           is_one_of(each.folder, location.folder().name());
+  });
+  return row != nullptr ? std::optional(row->kind) : std::nullopt;
+}
+
+Location folder_described_by(const Location& build_info) {
+  Location folder = build_info;
+  for (std::size_t depth = split(*build_info_row(build_info), '/').size(); depth > 1; --depth)
+    folder = folder.folder();
+  return folder;
 }
 
 std::optional<Manifest> read_manifest(ManifestKind kind, const StreamReader& read) {
   Manifest manifest;
   manifest.kind = kind;
-  if (kind == ManifestKind::python_metadata || kind == ManifestKind::debian_control) {
-    const char* name_field = kind == ManifestKind::debian_control ? "package" : "name";
-    read_fields(to_utf8(read_up_to(kFieldsBytes, read)), name_field, manifest);
-    return manifest;
-  }
-  if (kind == ManifestKind::torch_version || kind == ManifestKind::direct_url) {
-    const std::string text = read_up_to(kFieldsBytes, read);
-    if (kind == ManifestKind::torch_version) manifest.cuda = cuda_in(text);
-    if (kind == ManifestKind::direct_url) manifest.project_folder = editable_folder(text);
+  if (kind != ManifestKind::python_record && kind != ManifestKind::conda_record &&
+      kind != ManifestKind::conda_index) {
+    read_small_file(to_utf8(read_up_to(kFieldsBytes, read)), manifest);
     return manifest;
   }
   const std::string text = read_up_to(kMaxMetadataBytes, read);

@@ -1,66 +1,22 @@
 // The packages that some metadata describes, and which of them a file belongs to.
 #pragma once
 
-#include <deque>
-
-#include <cuprobe/package.hpp>
-
+#include "core/seam.hpp"
+#include "tool/facts/packages.hpp"
+#include "tool/inventory/import_path.hpp"
 #include "tool/inventory/manifest.hpp"
 
 namespace cuprobe {
 
-/// A virtual or conda environment, or a folder of installed packages.
-struct Prefix {
-  Location folder;
-  std::string python;  ///< Empty where it has none of its own, or is not on this machine's disk.
-  bool is_uvs = false;
-  std::string conda = "conda";  ///< Or the program that made it in its place.
-  bool is_windows = false;
-  bool sees_other_packages = false;
-};
+/// One spelling for each folder, however it was reached. What lies in an archive stays as it is.
+class RealFolders {
+ public:
+  const Location& of(const Location& folder);
+  /// Its own name stays, even where that is a link.
+  Location of_file(const Location& file) { return of(file.folder()) + file.name(); }
 
-/// As PyPI compares names: "nvidia-nccl-cu12" for "nvidia_nccl_cu12".
-std::string normal_name(std::string_view name);
-
-/// One `Requires-Dist`.
-struct Requirement {
-  std::string name;    ///< As normal_name() gives it.
-  std::string extras;  ///< What it asks of that package: "cublas,cudart".
-  std::string pin;     ///< The version after `==`. Empty for any other constraint.
-  std::string extra;   ///< The extra of its own package that brings it in. Empty where none must.
-  bool has_other_condition = false;
-};
-
-/// A package, with what its metadata says.
-struct Distribution : Package {
-  Location root;
-  std::string normal_name;
-  std::vector<Requirement> requirements;
-  std::vector<Location> libraries;            ///< The shared ones that it lists.
-  std::optional<CudaVersion> cuda;            ///< What PyTorch says that it was built for.
-  std::optional<std::string> project_folder;  ///< Of an editable install.
-
-  // survey_of() adds these.
-  const Prefix* prefix = nullptr;  ///< Null for a package by itself, packed or not.
-  bool has_unread_library = false;
-  std::vector<Location> absent_libraries;
-
-  /// "torch 2.7.1".
-  std::string title() const { return version.empty() ? name : cat(name, ' ', version); }
-  /// Whether it requires that package, without any extra.
-  bool needs(std::string_view other) const {
-    return any(requirements,
-               [&](const Requirement& each) { return each.name == other && each.extra.empty(); });
-  }
-  /// Of the first numbers of its version: 2 and 7.
-  MajorMinor<Distribution> release() const;
-};
-
-/// Who lists a file as their own.
-struct Ownership {
-  const Distribution* owner = nullptr;  ///< The one that wrote it, as far as its size shows.
-  std::vector<const Distribution*> claimants;
-  std::vector<const Distribution*> overwritten;  ///< Those that list it with another size.
+ private:
+  std::map<Location, Location> known_;
 };
 
 class PackageIndex {
@@ -71,37 +27,35 @@ class PackageIndex {
   /// With or without device code. They stay in place when this is moved from.
   std::deque<Distribution> packages;
 
-  Ownership ownership_of(const Location& file, std::optional<std::uint64_t> size_bytes = {}) const;
+  /// Gives the folders that a package's `.pth` file adds to that package.
+  void add_editable_folders(const ImportPath& python);
+
+  Ownership ownership_of(const Location& file, std::optional<std::uint64_t> size_bytes = {});
 
  private:
   struct Claim {
-    const Distribution* package;
-    std::optional<std::uint64_t> size_bytes;
+    Distribution* package;
+    std::string path;  ///< Within the package.
+    std::optional<std::uint64_t> size_bytes{};
   };
+  using Claims = std::multimap<Location, Claim>;
 
+  Distribution& package_of(const Manifest& manifest);
   void add(const Manifest& manifest);
-  std::vector<Claim> claims_on(const Location& file) const;
+  void add_build_info(const Manifest& manifest);
+  void claim_top_folders(const std::vector<Manifest>& manifests);
+  std::vector<Claim> listed_claims_on(const Location& file);
+  std::vector<Claim> claims_on(const Location& file);
 
+  RealFolders real_;
   std::map<Location, Distribution*> by_metadata_;
-  std::multimap<Location, Claim> claims_;
+  std::set<const Distribution*> with_list_;
+  Claims claims_;
+  std::optional<Claims> claims_by_real_folder_;
+  /// Folders, and modules without their ending, of which a package owns all.
+  std::map<Location, Claim> whole_folders_;
   /// The wheels, and the conda and Debian packages, each of which holds nothing else.
-  std::map<Location, std::vector<Distribution*>> whole_places_;
+  std::map<Location, std::vector<Distribution*>> whole_archives_;
 };
-
-/// One spelling for a folder, however it was reached. What lies in an archive stays as it is.
-Location canonical_folder(const Location& folder);
-
-/// A file's path as its package lists it: "torch/lib/libtorch_cuda.so".
-std::string path_within(const Package& package, const std::string& path);
-
-// The Python at a prefix.
-
-Prefix describe_prefix(const Location& folder);
-
-/// What the `.pth` files and the editable installs in a folder of packages add.
-std::vector<std::string> added_folders(const std::string& packages);
-
-/// The names of the files where this system's loader looks, whoever asks.
-std::vector<std::string> libraries_of_this_system();
 
 }  // namespace cuprobe

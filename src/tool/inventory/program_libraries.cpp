@@ -54,7 +54,8 @@ std::vector<Dependency> libraries_of_programs(const Inventory& inventory,
         destination == Destination::this_machine && program->is_windows == kIsWindows;
     std::set<std::string> left_out;
     for (Dependency& library : view.dependencies_of(*program)) {
-      if (!library.path && !is_named) continue;
+      // The driver's own code is for whichever GPUs it supports.
+      if (library.path ? is_driver_library(library.name) : !is_named) continue;
       if (!(can_run_here && is_named) &&
           (left_out.count(library.needed_by) > 0 || system.has(library))) {
         left_out.insert(library.path.value_or(library.name));

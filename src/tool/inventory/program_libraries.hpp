@@ -11,9 +11,6 @@
 
 namespace cuprobe {
 
-/// Where the code is to run.
-enum class Destination { this_machine, another_machine };
-
 /// What the programs on disk load, each library once. Another machine has its own system libraries
 /// and its own CUDA, so those of this machine are left out for it. A library that is nowhere is
 /// listed only for the programs at `named_paths`, since a folder may hold tools that nobody runs.

@@ -257,4 +257,10 @@ Ending run_in_foreground(const std::vector<std::string>& command, const std::str
   return ending;
 }
 
+bool is_status_of_crash(int exit_status) {
+  constexpr int kFirstSignalStatus = 128;
+  return includes(std::array{SIGSEGV, SIGABRT, SIGBUS, SIGILL, SIGFPE},
+                  exit_status - kFirstSignalStatus);
+}
+
 }  // namespace cuprobe

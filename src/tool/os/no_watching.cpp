@@ -29,4 +29,6 @@ bool is_running(int /*pid*/) { return false; }
 
 bool gains_privileges(const std::string& /*program*/) { return false; }
 
+bool is_status_of_crash(int /*exit_status*/) { return false; }
+
 }  // namespace cuprobe

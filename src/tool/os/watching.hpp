@@ -48,4 +48,7 @@ bool is_running(int pid);
 /// Tells whether it is setuid, setgid or has capabilities. The loader then ignores `LD_PRELOAD`.
 bool gains_privileges(const std::string& program);
 
+/// Whether a status, as a shell gives it, is that of a program that crashed.
+bool is_status_of_crash(int exit_status);
+
 }  // namespace cuprobe

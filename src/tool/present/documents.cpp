@@ -1,10 +1,10 @@
-// The `scan`, `check`, `doctor` and `run` documents.
+// The `scan`, `check` and `run` documents.
 #include <cmath>
 
 #include <cuprobe/survey.hpp>
 
-#include "tool/inventory/packages.hpp"
-#include "tool/present/check.hpp"
+#include "core/seam.hpp"
+#include "tool/rules/coverage.hpp"
 
 namespace cuprobe {
 namespace {
@@ -39,13 +39,6 @@ void write_remarks(JsonWriter& out, const Remarks& remarks) {
     out("platform", image.platform);
   });
   out("notes", remarks.notes);
-}
-
-void write_findings(JsonWriter& out, const std::vector<DetailedFinding>& findings) {
-  out.objects("findings", findings, [&](const DetailedFinding& finding) {
-    write_fields(out, finding, finding.command);
-    out("package", finding.package ? finding.package->name : "");
-  });
 }
 
 void write_listed_image(JsonWriter& out, const Container& container, const Image& image) {
@@ -113,7 +106,7 @@ void write_result(JsonWriter& out, const CheckedPackage& checked, std::size_t co
   const PackageOutcome& outcome = checked.outcomes[column];
   const auto write_paths = [&](const char* key, const std::vector<std::size_t>& files) {
     out.key(key).list([&] {
-      for (const std::size_t file : files) out.value(path_within(package, report.files[file].path));
+      for (const std::size_t file : files) out.value(report.files[file].path_in_package);
     });
   };
   out("name", package.name);
@@ -134,7 +127,7 @@ void write_result(JsonWriter& out, const CheckedPackage& checked, std::size_t co
   if (!outcome.fix) return out.value("");
   out.object([&] {
     write_fields(out, *outcome.fix);
-    out("command", details_in(outcome.reserved).command);
+    out("command", outcome.command);
   });
 }
 
@@ -178,7 +171,7 @@ void write_loaded(JsonWriter& out, const LoadedCode& code) {
   out("caller", code.caller);
   out("package", code.package);
   out("package_version", code.package_version);
-  out("served_library", is_served_library(code));
+  out("served_library", code.is_served_library);
   write_fields(out, code.loads);
   out("jit_ms", std::round(code.jit_ms * kMicroseconds) / kMicroseconds);
   out.key("jit_cause");
@@ -221,7 +214,8 @@ void write_json(std::ostream& stream, const CheckReport& report) {
     out("errors", report.remarks.errors);
     write_results(out, "results", report.files, report);
     write_results(out, "packages", report.packages, report);
-    write_findings(out, findings_of(report));
+    write_causes(out, report.causes);
+    out("findings", report.findings);
     out("finding_subjects", report.finding_subjects);
     out("sizes", report.sizes);
     if (report.comparison)
@@ -230,18 +224,6 @@ void write_json(std::ostream& stream, const CheckReport& report) {
       });
     write_remarks(out, report.remarks);
   });
-}
-
-void write_json(std::ostream& stream, const DoctorReport& report) {
-  JsonWriter out(stream);
-  out.object([&] {
-    write_machine(out, "doctor", report.diagnosis.machine);
-    out("usable", report.diagnosis.usable);
-    out("passed", report.diagnosis.usable && !has_error(report.diagnosis.findings));
-    write_findings(out, report.findings);
-    out("errors", report.diagnosis.errors);
-  });
-  stream << '\n';
 }
 
 void write_json(std::ostream& stream, const RunReport& report) {
@@ -254,7 +236,8 @@ void write_json(std::ostream& stream, const RunReport& report) {
     out("start_error", report.start_error);
     out("init_result", report.init_result);
     out("watched", report.blind_spots.empty());
-    write_findings(out, findings_of(report));
+    write_causes(out, report.causes);
+    out("findings", report.findings);
     out("loads", report.loads);
     out.objects("modules", report.modules,
                 [&](const LoadedCode& code) { write_loaded(out, code); });

@@ -1,5 +1,7 @@
-#include "tool/inventory/names.hpp"
-#include "tool/rules/verdicts.hpp"
+// Tells a package's core from its optional modules, its alternatives and its data.
+#include "tool/rules/parts.hpp"
+
+#include "tool/base/names.hpp"
 
 namespace cuprobe {
 namespace {
@@ -46,7 +48,6 @@ bool shows_intent(const PackagePart& part) {
 /// One of the package's own binaries.
 struct OwnFile {
   PackagePart* part;
-  bool is_linked;    ///< Another file of the package needs it.
   Containers usual;  ///< Those that got the build's usual targets.
   Majors majors;     ///< Of those.
 };
@@ -54,8 +55,8 @@ struct OwnFile {
 OwnFile measure(PackagePart& part, const std::set<std::string>& linked) {
   const Binary& binary = *part.binary;
   const std::string name = lower(part.file->location.name());
-  OwnFile file{
-      &part, linked.count(name) + linked.count(lower(binary.soname.value_or(name))) > 0, {}, {}};
+  part.is_linked = linked.count(name) + linked.count(lower(binary.soname.value_or(name))) > 0;
+  OwnFile file{&part, {}, {}};
   Containers plain = registered_in(binary);
   if (plain.empty()) {
     for (const TargetSize& size : summarize(binary).sizes) {
@@ -92,7 +93,7 @@ Majors main_majors(const std::vector<OwnFile>& files) {
     return a.majors.size() < b.majors.size();
   };
   const OwnFile& largest = *std::max_element(files.begin(), files.end(), has_fewer_units);
-  if (largest.is_linked && !largest.majors.empty()) return largest.majors;
+  if (largest.part->is_linked && !largest.majors.empty()) return largest.majors;
   return std::max_element(files.begin(), files.end(), is_narrower)->majors;
 }
 
@@ -116,7 +117,7 @@ void find_modules(const std::vector<OwnFile>& files) {
       for (const Container* container : file.usual)
         part.usual[container - containers.data()] = true;
     }
-    if (file.is_linked) continue;
+    if (part.is_linked) continue;
     const bool is_narrow = 2 * file.majors.size() <= main.size();
     // A file that has the newest architecture is not stale, whatever else it lacks.
     const bool skips_some =
@@ -137,7 +138,7 @@ void require_a_fatbin(std::vector<PackagePart>& parts) {
     const Binary& binary = *part.binary;
     const auto is_wide = [](const Container& each) { return majors_of(each).size() > kNarrow; };
     if (binary.format == Format::fatbin && any(binary.containers, is_wide) &&
-        !lies_in_tests(part.path))
+        !lies_in_tests(part.file->path_in_package))
       part.kind = PackagePart::Kind::candidate;
   }
 }
@@ -173,7 +174,7 @@ struct Pattern {
 /// starts with the major version of the toolkit that built the file.
 Pattern pattern_of(const PackagePart& part) {
   const std::string toolkit = cat(newest_toolkit(*part.binary).value_or(CudaVersion{}).major);
-  const std::string lowered = lower(part.path);
+  const std::string lowered = lower(part.file->path_in_package);
   Pattern pattern{"", toolkit};
   for (std::string_view rest = lowered; !rest.empty();) {
     // "12.6" is one number, and so is the "90a" of a target.
@@ -211,26 +212,11 @@ void find_alternatives(std::vector<PackagePart>& parts) {
 
 }  // namespace
 
-CudaVariant without_cuda_version(const Location& file, const Distribution* owner) {
-  const bool is_within = owner != nullptr && file.lies_in(owner->root);
-  CudaVariant variant{(is_within ? owner->root : file.folder()).text(), {}};
-  const std::string path = file.text().substr(variant.text.size());
-  for (std::string_view rest = path; !rest.empty();) {
-    const auto follows = [&](const char* tag) { return ends_with(variant.text, tag); };
-    const auto number = any(std::array{"cu", "cuda", "cuda_", "cuda-"}, follows)
-                            ? consume_number(rest)
-                            : std::nullopt;
-    const int tag = number.value_or(0);
-    if (tag >= 100 && tag < 1000) variant.version = CudaVersion{tag / 10, tag % 10};
-    variant.text += number ? '#' : rest[0];
-    if (!number) rest.remove_prefix(1);
-  }
-  return variant;
-}
+bool has_compiled_code(const Binary& binary) { return has_device_code(binary); }
 
 std::size_t count_units(const Binary& binary) { return registered_in(binary).size(); }
 
-std::vector<PackagePart> parts_of(const Package& package, const std::vector<const CodeFile*>& files,
+std::vector<PackagePart> parts_of(const std::vector<const SurveyedCode*>& files,
                                   const std::set<std::string>& linked, bool has_users) {
   std::vector<PackagePart> parts(files.size());
   std::vector<OwnFile> own;
@@ -240,7 +226,6 @@ std::vector<PackagePart> parts_of(const Package& package, const std::vector<cons
     PackagePart& part = parts[i];
     part.file = files[i];
     part.binary = &files[i]->binary;
-    part.path = path_within(package, part.binary->path);
     // NVIDIA's libraries come from other builds, and say nothing of how this package was made.
     const NvidiaLibrary* nvidias = kernel_library(*part.binary);
     if (is_data(*part.binary)) {

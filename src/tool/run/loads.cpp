@@ -1,5 +1,5 @@
-#include "tool/present/check.hpp"
-#include "tool/run/recording.hpp"
+// Finds the code of a load, and judges it.
+#include "tool/run/loads.hpp"
 
 namespace cuprobe {
 namespace {

@@ -1,6 +1,5 @@
+// Reads the events that the preloaded library wrote.
 #include "tool/run/recording.hpp"
-
-#include "tool/os/watching.hpp"
 
 namespace cuprobe {
 namespace {
@@ -84,6 +83,14 @@ class Reader {
         if (recording.init_result != 0) recording.init_result = event.result;
         return process_of(event).starts.push_back(
             {event.result, first, variables_of(event), event.tally.last});
+      case EventKind::initialising:
+        if (event.is_outstanding())
+          process_of(event).starts.push_back(
+              {std::nullopt, first, variables_of(event), event.tally.last});
+        return;
+      case EventKind::no_such_device:
+        return process_of(event).unknown_devices.push_back(
+            {static_cast<int>(event.offset), variables_of(event), event.tally.last});
       case EventKind::loading:
         if (event.is_outstanding()) add_load(event, event);
         return;
@@ -180,14 +187,6 @@ std::optional<std::size_t> whole_size(std::string_view bytes) {
   return size;
 }
 
-std::string path_of(const Launch& launch) {
-  if (contains(launch.name, "/")) {
-    const bool is_whole = is_absolute(launch.name) || launch.folder.empty();
-    return is_whole ? launch.name : normal_path(cat(launch.folder, '/', launch.name));
-  }
-  return find_program(launch.name).value_or(launch.name);
-}
-
 /// A program that lacks a library ends before it takes ours.
 WatchedProcess unstarted(const Launch& launch, std::uint32_t when) {
   WatchedProcess process{path_of(launch), launch.library_path};
@@ -200,79 +199,6 @@ WatchedProcess unstarted(const Launch& launch, std::uint32_t when) {
       process.failed_opens.push_back({each.name, each.needed_by, each.name + kNotOnPath, when});
   }
   return process;
-}
-
-struct KindRow {
-  BlindSpotKind kind;
-  const char* id;
-  const char* reason;
-};
-
-constexpr KindRow kKinds[] = {
-    {BlindSpotKind::static_program, "static_program", "it is linked statically"},
-    {BlindSpotKind::privileged_program, "privileged_program",
-     "it is setuid or the like, so the loader ignores LD_PRELOAD"},
-    {BlindSpotKind::cleared_environment, "cleared_environment",
-     "it was started with a cleared environment, or with LD_PRELOAD replaced"},
-    {BlindSpotKind::not_preloaded, "not_preloaded",
-     "it did not take the preloaded library, or ended before it could"},
-    {BlindSpotKind::old_runtime, "old_runtime",
-     "it holds the runtime of CUDA 11 or older, which loads code by private calls"},
-    {BlindSpotKind::bypassed, "bypassed", "the driver was used in a way that cannot be followed"},
-    {BlindSpotKind::still_running, "still_running",
-     "processes that the command started were still running"},
-    {BlindSpotKind::events_lost, "events_lost",
-     "a process could not write its events: the disk is full, the user changed, or the cap was "
-     "reached"},
-    {BlindSpotKind::no_temporary_folder, "no_temporary_folder", "no temporary folder will do"},
-};
-
-/// Tools that Python, Triton, XLA and the driver start in ways that cannot be watched, and that
-/// load no device code. ldconfig, for one, is static, and ctypes gives it an environment of its
-/// own.
-constexpr std::string_view kHarmlessTools[] = {
-    "cuobjdump", "fatbinary",       "ld",         "ldconfig", "ldconfig.real", "nvdisasm",
-    "nvlink",    "nvidia-modprobe", "nvidia-smi", "objdump",  "ptxas",         "uname"};
-
-constexpr int kFirstWatchableRuntime = 12;
-
-const KindRow* row_of(BlindSpotKind kind) {
-  return find_first(kKinds, [&](const KindRow& row) { return row.kind == kind; });
-}
-
-bool is_harmless(const Launch& launch) {
-  const std::string_view name = file_name(launch.name);
-  // The loader runs a program with our library, or else only verifies or lists it, as for ldd.
-  const bool is_loader = launch.keeps_preload && starts_with(name, "ld-linux");
-  return is_loader || includes(kHarmlessTools, name);
-}
-
-bool is_static(const std::string& program) {
-  const auto answer = guarded(program, [&] {
-    FileSource file(program);
-    const auto is_loader = [](const ElfSegment& segment) { return segment.p_type == kPtInterp; };
-    return is_elf64(file.read_some({0, sizeof(ElfHeader)})) &&
-           !any(read_elf(file).segments, is_loader);
-  });
-  return answer && *answer;
-}
-
-BlindSpotKind why_silent(const Launch& launch, const std::string& path) {
-  if (!launch.keeps_preload) return BlindSpotKind::cleared_environment;
-  if (is_static(path)) return BlindSpotKind::static_program;
-  return gains_privileges(path) ? BlindSpotKind::privileged_program : BlindSpotKind::not_preloaded;
-}
-
-/// A runtime asks for every call that it knows, and cuLibraryLoadData came with CUDA 12. This finds
-/// one that is linked statically too.
-bool asks_as_old_runtime(const std::set<std::string>& calls) {
-  return calls.count("cuGetExportTable") > 0 && calls.count("cuModuleLoadFatBinary") > 0 &&
-         calls.count("cuLibraryLoadData") == 0;
-}
-
-bool is_named_as_old_runtime(std::string_view path) {
-  return stem_of(path) == "libcudart" &&
-         cuda_major_of(path).value_or(kFirstWatchableRuntime) < kFirstWatchableRuntime;
 }
 
 }  // namespace
@@ -303,6 +229,14 @@ Recording read_events(std::string_view bytes, const watch::Counters& counters,
   return recording;
 }
 
+std::string path_of(const Launch& launch) {
+  if (contains(launch.name, "/")) {
+    const bool is_whole = is_absolute(launch.name) || launch.folder.empty();
+    return is_whole ? launch.name : normal_path(cat(launch.folder, '/', launch.name));
+  }
+  return find_program(launch.name).value_or(launch.name);
+}
+
 SystemSearch search_with(const std::string& library_path) {
   LoaderSystem system = this_system();
   system.library_path = library_path;
@@ -316,52 +250,6 @@ VariableLookup lookup_in(std::vector<std::string> entries) {
     }
     return std::nullopt;
   };
-}
-
-const char* to_string(BlindSpotKind kind) {
-  const KindRow* row = row_of(kind);
-  return row != nullptr ? row->id : "unknown";
-}
-
-BlindSpot blind_spot(BlindSpotKind kind, std::optional<std::string> path) {
-  return {kind, std::move(path), row_of(kind)->reason};
-}
-
-std::vector<BlindSpot> blind_spots_of(const Recording& recording) {
-  std::set<std::pair<BlindSpotKind, std::string>> found;
-  for (const Launch& launch : recording.silent_launches) {
-    if (!launch.is_command && is_harmless(launch)) continue;
-    const std::string path = path_of(launch);
-    found.emplace(why_silent(launch, path), path);
-  }
-  // Where the driver did not start, no runtime has loaded anything.
-  if (recording.init_result.value_or(0) == 0) {
-    for (const auto& [file, calls] : recording.requests) {
-      if (asks_as_old_runtime(calls)) found.emplace(BlindSpotKind::old_runtime, file);
-      // A tracer that comes after us finds its calls in that way, and then we see its loads too.
-      if (calls.count("RTLD_NEXT") > 0 && recording.loads.empty()) {
-        found.emplace(BlindSpotKind::bypassed, file);
-      }
-    }
-    for (const auto& [id, process] : recording.processes) {
-      for (const std::string& file : process.libraries) {
-        const bool is_used = !process.starts.empty() && contains(file, "/");
-        if (is_used && is_named_as_old_runtime(file))
-          found.emplace(BlindSpotKind::old_runtime, file);
-      }
-    }
-  }
-  for (const std::string& program : recording.bypassing_programs) {
-    found.emplace(BlindSpotKind::bypassed, program);
-  }
-  if (recording.has_unseen_load) found.emplace(BlindSpotKind::bypassed, "");
-
-  std::vector<BlindSpot> spots;
-  spots.reserve(found.size());
-  for (const auto& [kind, path] : found) {
-    spots.push_back(blind_spot(kind, path.empty() ? std::nullopt : std::optional(path)));
-  }
-  return spots;
 }
 
 }  // namespace cuprobe

@@ -1,3 +1,4 @@
+// The events of a run, put together into loads, launches and processes.
 #pragma once
 
 #include <cuprobe/package.hpp>
@@ -7,8 +8,6 @@
 #include "tool/watch/event.hpp"
 
 namespace cuprobe {
-
-// The events of a run, put together into loads, launches and processes.
 
 struct FailedLookup {
   watch::Action action = watch::Action::get_kernel;
@@ -55,9 +54,16 @@ struct Opening {
 
 /// A call of cuInit.
 struct DriverStart {
-  int result = 0;
+  std::optional<int> result;  ///< Empty where the process ended within the call.
   std::string libcuda;
   std::vector<std::string> variables{};  ///< CUDA's, as "NAME=value".
+  std::uint32_t when = 0;
+};
+
+/// A call of cuDeviceGet for a GPU that the driver does not show.
+struct UnknownDevice {
+  int number = 0;
+  std::vector<std::string> variables{};
   std::uint32_t when = 0;
 };
 
@@ -69,6 +75,7 @@ struct WatchedProcess {
   std::set<std::string> runtimes{};   ///< The files that opened libcuda.
   std::vector<Opening> failed_opens{};
   std::vector<DriverStart> starts{};
+  std::vector<UnknownDevice> unknown_devices{};
 };
 
 struct Recording {
@@ -88,47 +95,11 @@ struct Recording {
 Recording read_events(std::string_view bytes, const watch::Counters& counters,
                       const std::optional<Launch>& command);
 
+/// The program that a launch was for.
+std::string path_of(const Launch& launch);
 /// This machine's search, with another LD_LIBRARY_PATH.
 SystemSearch search_with(const std::string& library_path);
 /// Looks in entries of the form "NAME=value".
 VariableLookup lookup_in(std::vector<std::string> entries);
-
-// The parts of a run in which code may have been loaded without our knowing.
-
-/// With the usual reason of its kind.
-BlindSpot blind_spot(BlindSpotKind kind, std::optional<std::string> path = {});
-
-/// Those that the events show.
-std::vector<BlindSpot> blind_spots_of(const Recording& recording);
-
-/// Gives the code of a load as a Binary that holds nothing else, for the rules to judge.
-class CodeFinder {
- public:
-  explicit CodeFinder(std::string copies_path) : copies_path_(std::move(copies_path)) {}
-
-  Result<Binary> in_copy(const Load& load) const;
-  /// A device link comes with the objects from which the driver may link it again.
-  Result<Binary> in_file(const Load& load);
-
- private:
-  std::string copies_path_;
-  std::map<std::string, Result<Binary>> files_;  ///< With their containers in order of offset.
-};
-
-// How one load ended: what the rules say of its code, corrected by what the driver answered.
-
-struct LoadOutcome {
-  /// Each is 0 or 1. All are 0 for a container without code, and for what a link takes as it is.
-  UnitCounts counts;
-  std::optional<LoadCause> jit_cause;
-  std::optional<std::string> unknown_cause;
-  std::vector<LoadFailure> failures;
-};
-
-LoadOutcome judge_load(const Load& load, CodeFinder& finder, Audience audience);
-
-/// Why a run failed or loaded no device code, as far as it showed: the libraries that it could not
-/// open, a driver that did not start, and a framework without CUDA. Worst first.
-std::vector<DetailedFinding> causes_in(const Recording& recording);
 
 }  // namespace cuprobe

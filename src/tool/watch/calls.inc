@@ -1,12 +1,14 @@
 // Lists the watched calls of the driver. A row has the symbol, its action, the argument that is its
 // subject, and the argument that is its text.
 //
-// The subject is the code of a load, or the handle of a lookup. The text is the path of a load, or
-// the name of a lookup. Both count arguments from 0. cuGetProcAddress takes names without "_v2",
+// The subject is the code of a load, the handle of a lookup, or the number of a GPU. The text is the
+// path of a load, or the name of a lookup.
+// Both count arguments from 0. cuGetProcAddress takes names without "_v2",
 // so each such call has two rows.
 CUPROBE_WATCHED(cuInit, initialise, kAbsent, kAbsent)
 CUPROBE_WATCHED(cuGetProcAddress, find_call, 1, 0)
 CUPROBE_WATCHED(cuGetProcAddress_v2, find_call, 1, 0)
+CUPROBE_WATCHED(cuDeviceGet, get_device, 1, kAbsent)
 CUPROBE_WATCHED(cuModuleLoad, load_module, kAbsent, 1)
 CUPROBE_WATCHED(cuModuleLoadData, load_module, 1, kAbsent)
 CUPROBE_WATCHED(cuModuleLoadDataEx, load_module, 1, kAbsent)

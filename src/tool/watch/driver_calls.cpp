@@ -160,12 +160,25 @@ int initialise(const Use& use) {
   if (is_initialised) return use.forward();
   if (variables_at_init == 0) variables_at_init = record_variables();
   Event event = event_of(EventKind::initialised, variables_at_init);
+  Path path;
+  const EventId started = record(event_of(EventKind::initialising, variables_at_init),
+                                 {full_path(driver_file(), path)});
+  add_one(started);
   event.result = use.forward();
+  subtract_one(started);
   is_initialised = event.result == 0;
   // A library that stands before the driver may have opened it only now.
   if (driver_file() == nullptr) remember_driver(reinterpret_cast<const void*>(use.real));
-  Path path;
   add_one(record(event, {full_path(driver_file(), path)}));
+  return event.result;
+}
+
+int get_device(const Use& use) {
+  constexpr int kInvalidDevice = 101;
+  Event event = event_of(EventKind::no_such_device, variables_at_init);
+  event.offset = static_cast<std::uint32_t>(reinterpret_cast<std::uintptr_t>(use.subject()));
+  event.result = use.forward();
+  if (event.result == kInvalidDevice) add_one(record(event));
   return event.result;
 }
 
@@ -185,6 +198,7 @@ int forward_and_record(const Use& use) {
   int result = 0;
   switch (use.call.action) {
     case Action::initialise: result = initialise(use); break;
+    case Action::get_device: result = get_device(use); break;
     case Action::load_module:
     case Action::load_library:
     case Action::add_to_link: result = load(use); break;

@@ -68,8 +68,13 @@ enum class EventKind : std::uint8_t {
   not_opened,
   /// That process had these variables of CUDA's. Each text is a "NAME=value".
   variables,
+  /// With those variables, cuInit was called. The count is of the calls that never ended. The text
+  /// is the driver's file.
+  initialising,
   /// With those variables, cuInit gave `result`. The text is the driver's file.
   initialised,
+  /// With those variables, cuDeviceGet knew no GPU of the number `offset`.
+  no_such_device,
   /// A load began with those variables. The count is of those that never ended. The texts are the
   /// code's file and the caller.
   loading,
@@ -87,6 +92,7 @@ enum class Action : std::uint8_t {
   none,
   initialise,
   find_call,
+  get_device,
   load_module,   ///< This fails at once where the code does not fit.
   load_library,  ///< This succeeds even so, and leaves the error to a lookup.
   add_to_link,

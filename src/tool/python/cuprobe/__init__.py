@@ -9,9 +9,10 @@ import operator
 from collections.abc import Iterable
 from contextlib import ExitStack
 from threading import Event
-from typing import TYPE_CHECKING, Any, Optional, Union
+from typing import TYPE_CHECKING, Optional, Union
 
 from . import _native, _requests, _worker
+from ._capability import Capability
 from ._errors import ArgumentError, Error, InputError, UnavailableError
 from ._native import AnyPath
 from ._records import (
@@ -29,12 +30,13 @@ from ._records import (
     Record,
     Scan,
     Verdict,
-    from_json,
+    from_document,
 )
 from ._requests import Request
 
 __all__ = [
     "ArgumentError",
+    "Capability",
     "Check",
     "Device",
     "Diagnosis",
@@ -79,11 +81,11 @@ _Names = Union[str, Iterable[str]]
 def probe(*, timeout: Optional[float] = None) -> Machine:
     """The driver and its GPUs. A driver that takes over `timeout` seconds has "timed_out"."""
 
-    def work(_: Event) -> dict[str, Any]:
+    def work(_: Event) -> _native.Document:
         with _requests.options(timeout) as options:
             return _native.document("cuprobe_probe_isolated", options)
 
-    return from_json(Machine, _worker.run(work))
+    return from_document(Machine, _worker.run(work))
 
 
 def devices(*, timeout: Optional[float] = None) -> list[Device]:
@@ -116,11 +118,11 @@ def scan(paths: _Paths, *, exclude: _Names = (), deps: bool = False) -> Scan:
     """Lists the device code in binaries, folders, packages and images."""
     request = Request(paths, exclude=exclude, deps=deps)
 
-    def work(cancelled: Event) -> dict[str, Any]:
+    def work(cancelled: Event) -> _native.Document:
         with request.handle(cancelled) as handle:
             return _native.document("cuprobe_scan", handle)
 
-    return _unless_incomplete(from_json(Scan, _worker.run(work)))
+    return _unless_incomplete(from_document(Scan, _worker.run(work)))
 
 
 def check(
@@ -153,22 +155,22 @@ def check(
         baseline=baseline,
     )
 
-    def work(cancelled: Event) -> dict[str, Any]:
+    def work(cancelled: Event) -> _native.Document:
         with request.handle(cancelled) as handle, _requests.options(timeout) as options:
             return _native.document("cuprobe_check", handle, policy, options)
 
-    return _unless_incomplete(from_json(Check, _worker.run(work)))
+    return _unless_incomplete(from_document(Check, _worker.run(work)))
 
 
 def doctor(paths: Optional[_Paths] = None, *, timeout: Optional[float] = None) -> Diagnosis:
     """Says what is wrong with this machine, and with `paths` or else this environment on it."""
     request = Request(paths)
 
-    def work(cancelled: Event) -> dict[str, Any]:
+    def work(cancelled: Event) -> _native.Document:
         with request.handle(cancelled) as handle, _requests.options(timeout) as options:
             return _native.document("cuprobe_diagnose_inputs", handle, 0, options)
 
-    return _unless_incomplete(from_json(Diagnosis, _worker.run(work)))
+    return _unless_incomplete(from_document(Diagnosis, _worker.run(work)))
 
 
 def _unless_incomplete(result: R) -> R:

@@ -8,9 +8,8 @@ import sys
 def environment() -> list[str]:
     """A virtual or conda environment is its prefix. A system's prefix holds much else."""
     if sys.prefix != sys.base_prefix or os.path.isdir(os.path.join(sys.prefix, "conda-meta")):
-        folders = [sys.prefix]
-    else:
-        folders = [each for each in site.getsitepackages() if each != sys.prefix]
+        return [sys.prefix.replace(os.sep, "/")]
+    folders = [each for each in site.getsitepackages() if each != sys.prefix]
     if site.ENABLE_USER_SITE:
         folders.append(site.getusersitepackages())
 

@@ -8,7 +8,7 @@ import os
 import sys
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, Union
+from typing import Any, NamedTuple, Union
 
 from ._errors import ArgumentError, Error, InputError, UnavailableError
 
@@ -63,11 +63,18 @@ def record(make: str, *arguments: object) -> contextlib.AbstractContextManager[c
     return owned(make, "cuprobe_record_free", *arguments)
 
 
-def document(make: str, *arguments: object) -> dict[str, Any]:
+class Document(NamedTuple):
+    """An answer as the command gives it with `--json`, and without."""
+
+    json: dict[str, Any]
+    text: str
+
+
+def document(make: str, *arguments: object) -> Document:
     text = ctypes.c_char_p()
     with record(make, *arguments) as handle:
         call("cuprobe_to_json", handle, ctypes.byref(text))
-        return dict(json.loads(text.value or b""))
+        return Document(json.loads(text.value or b""), string("cuprobe_to_text", handle))
 
 
 def string(make: str, *arguments: object) -> str:

@@ -4,6 +4,9 @@ import functools
 from dataclasses import dataclass, field, fields
 from typing import Any, Callable, Optional, TypeVar, get_args, get_origin, get_type_hints
 
+from ._capability import Capability
+from ._native import Document
+
 
 @dataclass(frozen=True)
 class Record:
@@ -11,6 +14,10 @@ class Record:
 
     json: dict[str, Any] = field(repr=False, compare=False)
     """Every key, also those that have no attribute."""
+
+    def __str__(self) -> str:
+        """For a whole answer, the text that the command prints."""
+        return str(self.__dict__.get("_text", repr(self)))
 
 
 @dataclass(frozen=True)
@@ -32,7 +39,7 @@ class Device(Record):
     name: Optional[str]
     uuid: Optional[str]
     pci_bus_id: Optional[str]
-    compute_capability: Optional[str]
+    compute_capability: Optional[Capability]
     architecture: Optional[str]
     integrated: Optional[bool]
     driver_version: Optional[str]
@@ -55,7 +62,7 @@ class Device(Record):
 
     @property
     def capability(self) -> Optional[tuple[int, int]]:
-        """(9, 0) for "9.0". Compare this one: as text, "10.0" is below "8.0"."""
+        """(9, 0) for "9.0"."""
         if self.compute_capability is None:
             return None
         major, minor = self.compute_capability.split(".")
@@ -80,6 +87,8 @@ class Finding(Record):
     evidence: str
     fix: str
     command: Optional[str] = None
+    package: Optional[str] = None
+    affects: list[str] = field(default_factory=list, hash=False)
 
 
 @dataclass(frozen=True)
@@ -88,6 +97,7 @@ class Diagnosis(Machine):
 
     usable: bool
     passed: bool
+    causes: list[Finding]
     findings: list[Finding]
 
     def __bool__(self) -> bool:
@@ -166,6 +176,7 @@ class Check(Record):
 
     passed: bool
     conclusion: str
+    causes: list[Finding]
     packages: list[PackageVerdict]
     results: list[FileVerdict]
     findings: list[Finding]
@@ -177,6 +188,12 @@ class Check(Record):
 
 R = TypeVar("R", bound=Record)
 _types_of: Callable[[type], dict[str, Any]] = functools.cache(get_type_hints)
+
+
+def from_document(kind: type[R], document: Document) -> R:
+    record = from_json(kind, document.json)
+    record.__dict__["_text"] = document.text.removesuffix("\n")
+    return record
 
 
 def from_json(kind: type[R], json: dict[str, Any]) -> R:
@@ -192,6 +209,8 @@ def _convert(kind: Any, value: Any) -> Any:
         return [_convert(get_args(kind)[0], each) for each in value]
     if type(None) in get_args(kind):
         return _convert(get_args(kind)[0], value)
+    if kind is Capability:
+        return Capability(value)
     if get_origin(kind) is None and issubclass(kind, Record):
         return from_json(kind, value)
     return value

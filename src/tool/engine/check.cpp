@@ -1,0 +1,95 @@
+// check(): whether the inputs run on some GPUs.
+#include "tool/baseline/baseline.hpp"
+#include "tool/engine/engine.hpp"
+#include "tool/engine/evidence.hpp"
+#include "tool/engine/steps.hpp"
+#include "tool/inventory/fleet.hpp"
+#include "tool/inventory/inputs.hpp"
+#include "tool/inventory/survey.hpp"
+#include "tool/present/check_report.hpp"
+#include "tool/present/notes.hpp"
+#include "tool/present/pages.hpp"
+#include "tool/rules/conclusion.hpp"
+
+namespace cuprobe {
+namespace {
+
+/// What the doctor would say of the driver that was just probed.
+Findings findings_on(const Machine& machine) {
+  return diagnose_from(facts_of_process(machine.driver, SystemSearch(), environment_variable))
+      .findings;
+}
+
+/// A machine without NVIDIA's driver has simply no GPU. In any other that shows none, something is
+/// broken, and that is told first. It decides nothing, since the code may be meant for elsewhere.
+void put_machine_first(const Machine& machine, Diagnostics& diagnostics) {
+  if (!machine.devices.empty() || machine.driver.state == DriverState::not_installed) return;
+  const Findings findings = findings_on(machine);
+  if (has_error(findings)) diagnostics.insert(diagnostics.begin(), diagnostic_of(findings[0]));
+}
+
+void compare_with_baseline(const std::string& path, CheckReport& report) {
+  auto comparison = guarded(path, [&] { return compare(read_saved_check(path), report); });
+  if (comparison) {
+    report.comparison = std::move(*comparison);
+  } else {
+    report.remarks.errors.push_back(comparison.error());
+  }
+}
+
+}  // namespace
+
+Answer<CheckReport> answer_check(Inputs inputs, const CheckOptions& options,
+                                 const PageOptions& page_options) {
+  const bool is_local = options.gpus.empty() && options.machine_files.empty();
+  const Destination destination =
+      is_local ? Destination::this_machine : Destination::another_machine;
+  if (options.ask_driver && !(is_local && options.drivers.empty())) {
+    fail(ErrorCode::invalid_argument, "only this machine's own GPUs and driver can be asked");
+  }
+  // Standard input cannot be read a second time.
+  if (options.all_missing_kernels && includes(inputs.paths, "-")) inputs.inspect.decode_all = true;
+
+  // Read.
+  Fleet fleet = named_fleet(options);
+  auto [machine, inventory] =
+      while_probing([&] { return is_local ? probe_isolated(options.probe) : Machine(); },
+                    [&] { return read_inputs(inputs, destination); });
+  if (is_local) add_machine(machine, {}, drivers_of(options), fleet);
+  Remarks remarks = remarks_on(inventory);
+  remarks.errors.insert(remarks.errors.begin(), fleet.errors.begin(), fleet.errors.end());
+  add_all(notes_on(fleet), remarks.notes);
+  const Survey survey = survey_of(std::move(inventory), inputs, destination);
+
+  Question question = question_for(fleet);
+  question.policy = options.policy;
+  question.allow_no_code = options.allow_no_code;
+  question.lacks_jit_compiler =
+      is_local && options.drivers.empty() && lacks_jit_compiler(findings_on(machine));
+  if (options.ask_driver) add_all(ask_the_driver(survey, options, question), remarks.errors);
+  if (options.all_missing_kernels) find_missing_kernels(survey, inputs, question);
+
+  // Judge.
+  const Situation situation(survey, question);
+  Judgement judgement = judge(situation);
+  const Outcome outcome{situation, judgement, inputs, page_options};
+  CheckReport report = report_of(outcome, std::move(remarks));
+  if (!options.baseline.empty()) compare_with_baseline(options.baseline, report);
+  report.conclusion =
+      conclusion_of(judgement.diagnostics, report.comparison, !report.remarks.errors.empty());
+  if (is_local) put_machine_first(machine, judgement.diagnostics);
+
+  // Word.
+  Page page = check_page(outcome, report);
+  report.causes = to_findings(page.causes);
+  if (!page_options.environment.empty())
+    report.remarks.notes.insert(report.remarks.notes.begin(), page.summary);
+  if (inputs.pid) sort_files_worst_first(report);
+  return {std::move(report), std::move(page)};
+}
+
+Result<CheckReport> check(const Inputs& inputs, const CheckOptions& options) {
+  return guarded("", [&] { return answer_check(inputs, options, {}).report; });
+}
+
+}  // namespace cuprobe

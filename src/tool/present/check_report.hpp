@@ -1,0 +1,17 @@
+// The public record of a check.
+#pragma once
+
+#include <cuprobe/check.hpp>
+
+#include "core/seam.hpp"
+#include "tool/present/pages.hpp"
+
+namespace cuprobe {
+
+/// All but its conclusion, its causes and its comparison. The notes are added to `remarks`.
+CheckReport report_of(const Outcome& outcome, Remarks remarks);
+
+/// For a process, whose modules come in no order that means anything to a reader.
+void sort_files_worst_first(CheckReport& report);
+
+}  // namespace cuprobe

@@ -1,0 +1,268 @@
+// The words for device code that does not load, may not load, or needs a JIT.
+#include "tool/frameworks/pytorch.hpp"
+#include "tool/present/messages.hpp"
+#include "tool/present/names.hpp"
+
+namespace cuprobe {
+namespace {
+
+/// The flags for nvcc, and for the one build system that the file shows signs of.
+std::string help_with_flags(const BuildFlags& flags, const SurveyedCode& file) {
+  std::string text = cat("Add ", flags.nvcc, " to nvcc's flags");
+  if (any(file.binary.needed, is_torch_library))
+    return cat(text, ", or ", flags.torch, " to TORCH_CUDA_ARCH_LIST.");
+  return file.is_in_cmake_build ? cat(text, ", or ", flags.cmake, " to CMAKE_CUDA_ARCHITECTURES.")
+                                : text + '.';
+}
+
+/// What the headline of a failure is made from.
+struct CodeFailure {
+  std::optional<Cause> cause;
+  std::optional<CudaVersion> driver_needed;
+  bool loads_in_part = false;
+};
+
+/// What follows the subject: " has no code for the H100".
+std::string predicate_of(const CodeFailure& failure, const Telling& telling) {
+  const ColumnList& columns = telling.diagnostic.columns;
+  const Platform& platform = telling.situation.columns[columns[0]].platform;
+  const std::string gpus = name_of_gpus(columns, telling.situation.columns);
+  if (!failure.cause || !lies_with_driver(*failure.cause)) {
+    return (failure.loads_in_part ? " has kernels that were not built for " : " has no code for ") +
+           gpus;
+  }
+  if (failure.cause == Cause::jit_disabled) {
+    return cat(" needs a JIT on ", gpus, ", which ",
+               platform.jit.disabled_by.value_or("a variable"), " forbids");
+  }
+  if (failure.cause == Cause::gpu_dropped) {
+    return cat(" needs a driver that still supports ", gpus, ", and the last one is ",
+               driver_number(last_driver_for(platform.gpu).value_or(CudaVersion{}), platform.gpu));
+  }
+  return cat(" needs ",
+             name_of_driver(failure.driver_needed.value_or(kUnlistedDriver), platform.gpu),
+             " or later, and ", drivers_at_hand(columns, telling.situation));
+}
+
+/// The newest driver that the cause and all that follows from it ask for.
+std::optional<CudaVersion> driver_for_all(const PackageTrouble& problem, const Telling& telling) {
+  std::optional<CudaVersion> newest = problem.remedy.newer_driver;
+  for (const Diagnostic* follower : telling.cause.followers) {
+    const auto* trouble = follower->as<PackageTrouble>();
+    if (newest && trouble != nullptr && follower->severity == Severity::error)
+      newest = std::max(newest, trouble->remedy.newer_driver);
+  }
+  return newest;
+}
+
+std::vector<std::string> names_of(const std::vector<std::size_t>& files, const Survey& survey) {
+  std::vector<std::string> names;
+  for (const std::size_t file : files)
+    names.push_back(name_of_file(survey.code[file].location, survey.code[file], survey));
+  return names;
+}
+
+std::string reason_for(std::size_t file, std::size_t column, const Telling& telling) {
+  const Assessment& assessment = telling.verdicts.files[file].outcomes[column].assessment;
+  return cat(names_of({file}, telling.survey)[0], ": ", assessment.reason, '.');
+}
+
+/// The driver's update is a way out of its own, so it gets a line of its own.
+void add_help(const PackageTrouble& problem, const Telling& telling, Message& message) {
+  const Distribution& package = telling.package();
+  const Capability gpu = telling.situation.columns[telling.diagnostic.columns[0]].platform.gpu;
+  Remedy remedy = problem.remedy;
+  remedy.newer_driver.reset();
+  remedy.compat_serves = false;
+  const bool is_own =
+      package.is_users_own() && !telling.situation.relations.is_nvidia_library(&package);
+  const std::optional<Fix> build =
+      fix_for(is_own ? Audience::builder : Audience::installer, remedy);
+  std::vector<std::string> ways;
+  if (const auto driver = driver_for_all(problem, telling)) {
+    ways.push_back(
+        cat("update to ", name_of_driver(*driver, gpu), " or later",
+            problem.remedy.compat_serves ? ", or on a data-centre GPU install cuda-compat" : ""));
+  }
+  if (build && telling.advice.actions.empty()) ways.push_back(build->text);
+  const bool has_advice = !telling.advice.actions.empty();
+  for (std::size_t i = 0; i < ways.size(); ++i) {
+    if (i == 0 && !has_advice) {
+      message.help = as_sentence(ways[i]);
+    } else {
+      message.more_help.push_back(cat("Or ", ways[i], '.'));
+    }
+  }
+  if (build && build->add && !has_advice) {
+    const std::vector<std::size_t>& at_fault =
+        problem.judged->outcomes[telling.diagnostic.columns[0]].at_fault;
+    message.more_help.push_back(help_with_flags(
+        *build->add,
+        telling.survey.code[at_fault.empty() ? problem.judged->files[0] : at_fault[0]]));
+  }
+  if (ways.empty() && !has_advice)
+    message.help = "`cuprobe run` on such a GPU shows what really loads.";
+}
+
+constexpr std::pair<PackageDoubt, const char*> kDoubts[] = {
+    {PackageDoubt::nothing_loads,
+     "It keeps all of its kernels as data, and none of them is for this GPU."},
+    {PackageDoubt::may_need_no_kernels,
+     "Its few kernels do not load, but most of it calls CUDA without any."},
+    {PackageDoubt::may_call_older_module,
+     "The GPU is newer than all of its cubins, so it may call a module that is for one older GPU "
+     "alone."},
+};
+
+Message describe_failure(const PackageTrouble& problem, const Telling& telling) {
+  const Distribution& package = telling.package();
+  const Distribution& lead = *telling.situation.relations.answerable_for(&package);
+  const std::size_t column = telling.diagnostic.columns[0];
+  const PackageOutcome& outcome = problem.judged->outcomes[column];
+  const bool is_drivers = outcome.cause && lies_with_driver(*outcome.cause);
+  Message message;
+  message.headline = subject_for(lead, telling.situation);
+  if (&lead != &package && !is_drivers)
+    message.headline += cat(" needs ", package.title(), ", which");
+  if (outcome.verdict == PackageVerdict::unknown) {
+    message.headline +=
+        " may not run on " + name_of_gpus(telling.diagnostic.columns, telling.situation.columns);
+  } else {
+    const bool is_partial =
+        loads_in_part(telling.verdicts.files[outcome.at_fault[0]].outcomes[column]);
+    message.headline +=
+        predicate_of({outcome.cause, problem.remedy.newer_driver, is_partial}, telling);
+  }
+  for (const auto& [doubt, sentence] : kDoubts) {
+    if (doubt == problem.judged->doubts[column]) message.evidence.emplace_back(sentence);
+  }
+  if (lead.cuda) message.evidence.push_back(cat(lead.name, " is built for CUDA ", *lead.cuda, '.'));
+  message.evidence.push_back(reason_for(outcome.at_fault[0], column, telling));
+  if (outcome.at_fault.size() > 1) {
+    const std::vector<std::size_t> others(outcome.at_fault.begin() + 1, outcome.at_fault.end());
+    message.evidence.push_back(
+        cat("The same goes for ", first_few(names_of(others, telling.survey), 2), '.'));
+  }
+  add_help(problem, telling, message);
+  return message;
+}
+
+Message describe_limits(const PackageTrouble& problem, const Telling& telling) {
+  const std::size_t column = telling.diagnostic.columns[0];
+  std::vector<std::size_t> files = lost_files(*problem.judged, column, telling.verdicts);
+  const bool is_whole = !files.empty();
+  if (!is_whole) files = problem.judged->outcomes[column].unavailable;
+  const std::vector<std::string> names = names_of(files, telling.survey);
+  Message message =
+      saying(cat(telling.package().title(), " runs on ",
+                 name_of_gpus(telling.diagnostic.columns, telling.situation.columns),
+                 is_whole ? " without " : " without part of ", short_path(names[0], telling.survey),
+                 names.size() > 1 ? cat(" and ", count_of(names.size() - 1, "more file")) : ""),
+             {reason_for(files[0], column, telling)},
+             "Using that code gives \"no kernel image is available\". `cuprobe run` shows whether "
+             "a program does.");
+  if (telling.diagnostic.severity == Severity::error)
+    message.evidence.emplace_back("With --require complete, that does not pass.");
+  message.affects = names;
+  return message;
+}
+
+/// One reason may need another fix for each GPU.
+void add_help(std::size_t file, const Telling& telling, Message& message) {
+  const auto fix_on = [&](std::size_t column) {
+    return telling.verdicts.files[file].outcomes[column].assessment.fix;
+  };
+  std::vector<BuildFlags> each;
+  for (const std::size_t column : telling.diagnostic.columns) {
+    if (fix_on(column) && fix_on(column)->add) each.push_back(*fix_on(column)->add);
+  }
+  const BuildFlags flags = combine_flags(each);
+  std::vector<std::string> texts;
+  for (const std::size_t column : telling.diagnostic.columns) {
+    const std::optional<Fix> fix = fix_on(column);
+    // Another GPU's target may serve this one too.
+    const bool is_served = fix && fix->add && !contains(flags.nvcc + ' ', fix->add->nvcc + ' ');
+    if (fix && !is_served && !includes(texts, as_sentence(fix->text)))
+      texts.push_back(as_sentence(fix->text));
+  }
+  if (!each.empty()) texts.push_back(help_with_flags(flags, telling.survey.code[file]));
+  if (texts.empty())
+    texts.emplace_back(
+        "`cuprobe check --ask-driver` on such a GPU has the driver itself load the code.");
+  message.help = texts[0];
+  message.more_help.assign(texts.begin() + 1, texts.end());
+}
+
+}  // namespace
+
+Message describe(const PackageTrouble& problem, const Telling& telling) {
+  if (problem.topic == PackageTopic::failure) return describe_failure(problem, telling);
+  if (problem.topic == PackageTopic::limits) return describe_limits(problem, telling);
+  std::uint64_t ptx_bytes = 0;
+  for (const std::size_t column : telling.diagnostic.columns) {
+    ptx_bytes = std::max(ptx_bytes, problem.judged->outcomes[column].jit_ptx_bytes);
+  }
+  Message message = saying(
+      cat(subject_for(telling.package(), telling.situation), " runs on ",
+          name_of_gpus(telling.diagnostic.columns, telling.situation.columns), " through a JIT"),
+      {cat("Its first use is slow, with ",
+           jit_cost(ptx_bytes, telling.situation.question.cache_disabled_by), '.')},
+      "");
+  if (telling.diagnostic.severity == Severity::error)
+    message.evidence.emplace_back("With --require native, that does not pass.");
+  add_help(problem, telling, message);
+  return message;
+}
+
+Message describe(const FileTrouble& problem, const Telling& telling) {
+  const Diagnostic& diagnostic = telling.diagnostic;
+  const std::size_t file = problem.files[0];
+  const FileOutcome& outcome = telling.verdicts.files[file].outcomes[diagnostic.columns[0]];
+  const std::string gpus = name_of_gpus(diagnostic.columns, telling.situation.columns);
+  Message message;
+  message.headline = short_path(telling.survey.code[file].binary.path, telling.survey);
+  std::optional<CudaVersion> driver;
+  for (const std::size_t column : diagnostic.columns) {
+    driver =
+        std::max(driver, telling.verdicts.files[file].outcomes[column].assessment.oldest_driver);
+  }
+  switch (diagnostic.id) {
+    case FindingId::program_fails:
+      message.headline += predicate_of({outcome.cause, driver, loads_in_part(outcome)}, telling);
+      break;
+    case FindingId::program_unknown: message.headline += " may not run on " + gpus; break;
+    case FindingId::program_needs_jit:
+      message.headline += cat(" runs on ", gpus, " through a JIT");
+      break;
+    default:
+      message.headline += cat(" runs on ", gpus, ", but some of its kernels are for other GPUs");
+  }
+  message.evidence.push_back(reason_for(file, diagnostic.columns[0], telling));
+  message.affects = names_of({problem.files.begin() + 1, problem.files.end()}, telling.survey);
+  if (!message.affects.empty())
+    message.evidence.push_back(cat("The same goes for ", first_few(message.affects, 3), '.'));
+  if (diagnostic.severity == Severity::error && diagnostic.id != FindingId::program_fails) {
+    message.evidence.emplace_back("With --require, that does not pass.");
+  }
+  add_help(file, telling, message);
+  return message;
+}
+
+Message describe(const DriverOlderThanRuntime& problem, const Telling& telling) {
+  const Capability any_desktop_gpu{9, 0};
+  const std::string driver = name_of_driver({problem.runtime_major, 0}, any_desktop_gpu);
+  const Distribution* package =
+      telling.situation.relations.answerable_for(telling.diagnostic.package);
+  Message message = saying(
+      cat(package != nullptr ? subject_for(*package, telling.situation)
+                             : std::string(file_name(problem.runtime)),
+          " needs ", driver, " or later, and the run had ",
+          driver_number(problem.driver, any_desktop_gpu)),
+      {cat(shown_path(problem.runtime, telling.survey), " is for CUDA ", problem.runtime_major,
+           ", and the driver for ", problem.driver, ", so the runtime gives error 35.")},
+      cat("Update to ", driver, " or later."));
+  message.more_help = {cat("Or install a build for CUDA ", problem.driver.major, '.')};
+  return message;
+}
+
+}  // namespace cuprobe

@@ -1,0 +1,27 @@
+// From the verdicts on a package's files to that on the package, for one GPU.
+#pragma once
+
+#include "core/seam.hpp"
+#include "tool/rules/file_verdict.hpp"
+
+namespace cuprobe {
+
+/// Why a package is `unknown` although each of its files has a verdict.
+enum class PackageDoubt {
+  none,
+  nothing_loads,          ///< All of its code is data, and none of that is for this GPU.
+  may_need_no_kernels,    ///< Its few kernels fail, but most of its work calls CUDA without any.
+  may_call_older_module,  ///< The GPU is newer than a module that may be taken to serve it.
+};
+
+struct PackageEnding {
+  PackageOutcome outcome;  ///< Without its reason, its fix and its driver.
+  Remedy remedy{};
+  PackageDoubt doubt = PackageDoubt::none;
+};
+
+/// `calls_cuda_without_kernels` says that some file of the package links CUDA and has no kernel.
+PackageEnding judge_package(const std::vector<JudgedPart>& parts, Capability gpu,
+                            const Policy& policy, bool calls_cuda_without_kernels);
+
+}  // namespace cuprobe

@@ -1,0 +1,14 @@
+// The parts of a run in which code may have been loaded without our knowing.
+#pragma once
+
+#include <cuprobe/run.hpp>
+
+#include "core/seam.hpp"
+#include "tool/run/recording.hpp"
+
+namespace cuprobe {
+
+/// Those that the events show, without their reasons.
+std::vector<BlindSpot> blind_spots_of(const Recording& recording);
+
+}  // namespace cuprobe
