@@ -3,7 +3,9 @@
 import contextlib
 import json
 import os
+import platform
 import pty
+import resource
 import shutil
 import signal
 import stat
@@ -13,7 +15,7 @@ import time
 from pathlib import Path
 
 import pytest
-from harness import CLI, cuprobe, must, run, write
+from harness import CLI, cuprobe, must, run, validator, write
 from watching import (
     SHARED,
     blind_spots,
@@ -22,6 +24,7 @@ from watching import (
     driver,
     holding,
     needs_cc,
+    same_as_alone,
     steps,
     using,
     watch,
@@ -42,13 +45,6 @@ print(os.getpid(), flush=True)
 while (got := signal.sigwait(heard)) != signal.SIGUSR2:
     print(got.name, flush=True)
 """
-
-
-def same_as_alone(*command, **settings):
-    alone = run(*command, **settings)
-    report = watch(*command, exit=alone.returncode, **settings)
-    assert (report["done"].stdout, report["done"].stderr) == (alone.stdout, alone.stderr)
-    return report
 
 
 def wait_until(condition):
@@ -120,8 +116,9 @@ def test_the_commands_words_are_its_own(separator):
 
 def test_a_command_that_cannot_start(tmp_path):
     for command, status in [("no-such-command", 127), (write(tmp_path / "text"), 126)]:
-        report = watch(command, exit=status)
-        assert report["start_error"] and "could not be started" in report["done"].stderr
+        report = json.loads(cuprobe("run", "--json", command, exit=status).stderr)
+        validator("run").validate(report)
+        assert report["start_error"] and report["exit_status"] == status
 
 
 def test_a_wrong_call_runs_nothing(tmp_path):
@@ -155,7 +152,50 @@ def test_a_signal_arrives_once(send):
 def test_a_signal_that_ends_the_program():
     with listening() as (job, _):
         job.send_signal(signal.SIGUSR1)
-        assert job.wait() == 128 + signal.SIGUSR1
+        assert job.wait() == -signal.SIGUSR1
+
+
+@pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGPIPE", "SIGKILL", "SIGABRT"])
+def test_cuprobe_reports_and_then_dies_as_the_program_did(name, tmp_path):
+    ending = signal.Signals[name]
+    report = same_as_alone(steps()[0], f"kill={ending:d}", cwd=tmp_path)
+    assert (report["signal"], report["exit_status"]) == (ending, 128 + ending)
+    assert report["done"].returncode == -ending
+
+
+def test_an_exit_status_of_130_is_no_signal():
+    assert same_as_alone("sh", "-c", "exit 130")["done"].returncode == 130
+
+
+def test_cuprobe_dumps_no_core_of_its_own(tmp_path):
+    def allow_cores():
+        most = resource.getrlimit(resource.RLIMIT_CORE)[1]
+        resource.setrlimit(resource.RLIMIT_CORE, (most, most))
+
+    def ending_of(*command):
+        process = subprocess.Popen(command, preexec_fn=allow_cores, cwd=tmp_path)
+        _, process.returncode = os.waitpid(process.pid, 0)
+        return os.WTERMSIG(process.returncode), os.WCOREDUMP(process.returncode)
+
+    aborting = [steps()[0], f"kill={signal.SIGABRT:d}"]
+    if ending_of(*aborting) != (signal.SIGABRT, True):
+        pytest.skip("no program dumps core here")
+    assert ending_of(CLI, "run", *aborting) == (signal.SIGABRT, False)
+
+
+@pytest.mark.skipif(not shutil.which("bash"), reason="bash is not on PATH")
+def test_ctrl_c_stops_a_loop_in_bash():
+    """The program signals its whole job, as the terminal does."""
+    loop = 'for turn in 1 2; do echo $turn; "$0" run -- sh -c "kill -INT 0"; done'
+
+    def become_job():
+        os.setpgrp()
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+    command = ["bash", "-c", loop, CLI]
+    done = subprocess.run(command, preexec_fn=become_job, capture_output=True, text=True)
+    assert (done.returncode, done.stdout) == (-signal.SIGINT, "1\n")
+    assert done.stderr.startswith("cuprobe: ")
 
 
 def test_a_flood_of_signals_does_not_keep_it_from_ending():
@@ -445,6 +485,26 @@ def test_a_cleared_environment(call):
     cleared = same_as_alone(starter, "clear")
     assert [kind for kind, _ in blind_spots(cleared)] == ["cleared_environment"]
     assert cleared["done"].stdout == "word\n"
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="posix_spawn has one version here")
+@pytest.mark.parametrize("call", ["posix_spawn", "posix_spawnp"])
+@pytest.mark.parametrize("version, printed", [("2.2.5", "ran\n0\n"), ("2.15", "8\n")])
+def test_a_program_gets_its_own_version_of_posix_spawn(call, version, printed, tmp_path):
+    """Only the old one gives a file without "#!" to the shell. The new one gives ENOEXEC."""
+    source = f"""#include <spawn.h>
+        #include <stdio.h>
+        #include <sys/wait.h>
+        __asm__(".symver {call}, {call}@GLIBC_{version}");
+        int main(int count, char** words, char** environment) {{
+          const int error = {call}(NULL, words[1], NULL, NULL, words + 1, environment);
+          wait(NULL);
+          printf("%d\\n", error);
+        }}"""
+    script = write(tmp_path / "script", "echo ran")
+    script.chmod(0o700)
+    report = same_as_alone(build("spawner", source), script)
+    assert report["done"].stdout == printed and report["watched"]
 
 
 def test_the_tools_that_python_starts_are_no_blind_spot():

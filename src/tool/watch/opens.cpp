@@ -1,18 +1,23 @@
 // Records the libraries that a program opens, and why one could not be. glibc takes RUNPATH and
 // $ORIGIN from dlopen's return address, so we jump to it and never see its result. Its error stays
 // until the thread's next call of the loader, and is read just before that would clear it.
-#include <dlfcn.h>
+#include "tool/watch/opens.hpp"
 
-#include <atomic>
+#include <dlfcn.h>
+#include <link.h>
+
 #include <utility>
 
+#include "tool/watch/basics.hpp"
+#include "tool/watch/definitions.hpp"
+#include "tool/watch/event.hpp"
 #include "tool/watch/recorder.hpp"
 
 namespace cuprobe::watch {
 namespace {
 
-std::atomic<void* (*)(const char*, int)> next_dlopen{nullptr};
-std::atomic<char* (*)()> next_dlerror{nullptr};
+Definition<void*(const char*, int)> next_dlopen{next_definition, "dlopen"};
+Definition<char*()> next_dlerror{next_definition, "dlerror"};
 [[gnu::tls_model("initial-exec")]] thread_local EventId unfinished_open = 0;
 
 [[gnu::noinline]] void finish_open(const char* error) {
@@ -27,18 +32,12 @@ std::atomic<char* (*)()> next_dlerror{nullptr};
   const KeepErrno keep_errno;
   Dl_info info;
   void* map = nullptr;
-  const bool has_file = dladdr1(caller, &info, &map, RTLD_DL_LINKMAP) != 0 && map != nullptr;
+  const bool has_file =
+      libc_dladdr1.get()(caller, &info, &map, RTLD_DL_LINKMAP) != 0 && map != nullptr;
   unfinished_open = record(event_of(EventKind::opening, this_process()),
                            {name, has_file ? static_cast<const link_map*>(map)->l_name : ""});
   add_one(unfinished_open);
   record_new_libraries();
-}
-
-/// Looking them up clears the loader's error, so it is done before there can be one.
-[[gnu::constructor]] void find_loader_calls() {
-  if (next_dlerror != nullptr) return;
-  next_dlopen = reinterpret_cast<void* (*)(const char*, int)>(next_definition("dlopen"));
-  next_dlerror = reinterpret_cast<char* (*)()>(next_definition("dlerror"));
 }
 
 [[gnu::destructor]] void finish_last_open() { before_calling_loader(); }
@@ -46,19 +45,17 @@ std::atomic<char* (*)()> next_dlerror{nullptr};
 }  // namespace
 
 void before_calling_loader() {
-  find_loader_calls();
-  if (unfinished_open != 0) dlerror();
+  if (unfinished_open != 0) finish_open(libc_dlerror.get()());
 }
 
-extern "C" [[gnu::visibility("default")]] void* dlopen(const char* name, int flags) noexcept {
+CUPROBE_EXPORT void* dlopen(const char* name, int flags) noexcept {
   before_calling_loader();
   if (name != nullptr && (flags & RTLD_NOLOAD) == 0) begin_open(name, __builtin_return_address(0));
-  return next_dlopen.load()(name, flags);  // Must be a tail call.
+  return next_dlopen.get()(name, flags);  // This must be a tail call.
 }
 
-extern "C" [[gnu::visibility("default")]] char* dlerror() noexcept {
-  find_loader_calls();
-  char* error = next_dlerror.load()();
+CUPROBE_EXPORT char* dlerror() noexcept {
+  char* error = next_dlerror.get()();
   if (unfinished_open != 0) finish_open(error);
   return error;
 }

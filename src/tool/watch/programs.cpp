@@ -1,24 +1,29 @@
 // Records each program that is started, so that one which never takes this library is noticed.
 // libc's ways to start one do not call each other through the loader, so each needs a stand-in.
 #include <alloca.h>
-#include <dlfcn.h>
 #include <spawn.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include <array>
 #include <cerrno>
 #include <cstdarg>
+#include <cstddef>
 #include <cstdio>
 #include <cstdlib>
+#include <cstring>
 
+#include "tool/watch/basics.hpp"
+#include "tool/watch/definitions.hpp"
+#include "tool/watch/event.hpp"
 #include "tool/watch/recorder.hpp"
 
 namespace cuprobe::watch {
 namespace {
 
 using Words = char* const*;
-using Spawn = int (*)(pid_t*, const char*, const posix_spawn_file_actions_t*,
-                      const posix_spawnattr_t*, Words, Words);
+using Spawn = int(pid_t*, const char*, const posix_spawn_file_actions_t*, const posix_spawnattr_t*,
+                  Words, Words);
 
 struct Next {
   int (*execv)(const char*, Words);
@@ -27,15 +32,12 @@ struct Next {
   int (*execvpe)(const char*, Words, Words);
   int (*fexecve)(int, Words, Words);
   int (*execveat)(int, const char*, Words, Words, int);
-  Spawn posix_spawn;
-  Spawn posix_spawnp;
   int (*system)(const char*);
   FILE* (*popen)(const char*, const char*);
 } next_calls;
 
-/// Found at the start, because the loader must not be called between vfork and exec.
+/// The calls are found at the start, while no other thread can change the loader's list.
 [[gnu::constructor]] void find_next_calls() {
-  before_calling_loader();
 #define CUPROBE_FIND(call) \
   next_calls.call = reinterpret_cast<decltype(next_calls.call)>(next_definition(#call))
   CUPROBE_FIND(execv);
@@ -44,12 +46,9 @@ struct Next {
   CUPROBE_FIND(execvpe);
   CUPROBE_FIND(fexecve);
   CUPROBE_FIND(execveat);
-  CUPROBE_FIND(posix_spawn);
-  CUPROBE_FIND(posix_spawnp);
   CUPROBE_FIND(system);
   CUPROBE_FIND(popen);
 #undef CUPROBE_FIND
-  if (next_calls.execveat == nullptr) dlerror();  // Or the program would find our error there.
 }
 
 const Next& next() {
@@ -57,9 +56,9 @@ const Next& next() {
   return next_calls;
 }
 
-/// Whether a program that gets this environment will preload us. Where it no longer could, as
-/// after the end of the run, we take ourselves out, or its loader would print an error.
-bool hand_on(Words environment) {
+/// Tells whether a program that gets this environment will preload us. Where it no longer could,
+/// as after the end of the run, this takes our entry out, or its loader would print an error.
+bool pass_preload_on(Words environment) {
   const KeepErrno keep_errno;
   bool preloads = false;
   for (; environment != nullptr && *environment != nullptr; ++environment) {
@@ -67,7 +66,7 @@ bool hand_on(Words environment) {
     char* ours = std::strstr(*environment, own_path());
     preloads = ours != nullptr && can_record();
     if (ours == nullptr || preloads) continue;
-    // It holds a path that was made up for this run, so it is no constant, and can be written.
+    // The entry holds a path that was made up for this run, so it is no constant, and is writable.
     const char* rest = ours + std::strlen(own_path());
     if (*rest == ':') ++rest;
     std::memmove(ours, rest, std::strlen(rest) + 1);
@@ -79,7 +78,7 @@ EventId record_launch(const char* name, Words environment, bool keeps_preload) {
   const KeepErrno keep_errno;
   Event event = event_of(EventKind::launched);
   event.keeps_preload = keeps_preload;
-  // Short, since this may run on the small stack of a child that was made by clone.
+  // The buffer is short, since this may run on the small stack of a child that was made by clone.
   std::array<char, 512> folder{};
   syscall(SYS_getcwd, folder.data(), folder.size());
   return record(event, {name, folder.data(), variable_in(environment, "LD_LIBRARY_PATH=")});
@@ -88,15 +87,15 @@ EventId record_launch(const char* name, Words environment, bool keeps_preload) {
 template <class Exec>
 int replace_process(const char* name, Words environment, Exec exec) {
   await_start(getpid(), &Meeting::executing,
-              record_launch(name, environment, hand_on(environment)));
+              record_launch(name, environment, pass_preload_on(environment)));
   const int result = exec();
   stop_awaiting(getpid(), &Meeting::executing);
   return result;
 }
 
-int spawn(Spawn real, pid_t* pid, const char* name, const posix_spawn_file_actions_t* actions,
+int spawn(Spawn* real, pid_t* pid, const char* name, const posix_spawn_file_actions_t* actions,
           const posix_spawnattr_t* attributes, Words words, Words environment) {
-  const bool keeps_preload = hand_on(environment);
+  const bool keeps_preload = pass_preload_on(environment);
   pid_t child = 0;
   const int error = real(&child, name, actions, attributes, words, environment);
   if (error != 0) return error;
@@ -105,9 +104,16 @@ int spawn(Spawn real, pid_t* pid, const char* name, const posix_spawn_file_actio
   return 0;
 }
 
-/// These do not tell their child's pid. The shell is watched unless the environment prevents it.
+/// system and popen do not tell their child's pid, so its start cannot be awaited. Their shell is
+/// taken to be watched unless the environment prevents it.
 void start_shell(const char* command) {
-  if (!hand_on(environ) && command != nullptr) add_one(record_launch(command, environ, false));
+  if (pass_preload_on(environ) || command == nullptr) return;
+  // Only the program's name is recorded, since arguments and assignments can hold tokens.
+  std::array<char, 256> program{};
+  const std::size_t length = std::strcspn(command, " \t\n;&|<>()=$`'\"");
+  const bool is_name = length > 0 && length < program.size() && command[length] != '=';
+  if (is_name) std::memcpy(program.data(), command, length);
+  add_one(record_launch(is_name ? program.data() : "/bin/sh", environ, false));
 }
 
 /// Gathers the words of an execl for `exec`, and leaves `rest` behind their closing null.
@@ -127,8 +133,6 @@ int with_words(const char* first, va_list& rest, Exec exec) {
 }
 
 }  // namespace
-
-#define CUPROBE_EXPORT extern "C" [[gnu::visibility("default")]]
 
 CUPROBE_EXPORT int execv(const char* path, Words words) noexcept {
   return replace_process(path, environ, [&] { return next().execv(path, words); });
@@ -155,7 +159,7 @@ CUPROBE_EXPORT int fexecve(int file, Words words, Words environment) noexcept {
 
 CUPROBE_EXPORT int execveat(int folder, const char* path, Words words, Words environment,
                             int flags) noexcept {
-  if (next().execveat == nullptr) {  // Before glibc 2.34.
+  if (next().execveat == nullptr) {  // glibc has it only from 2.34 on.
     errno = ENOSYS;
     return -1;
   }
@@ -182,19 +186,31 @@ CUPROBE_EXPORT int execle(const char* path, const char* first, ...) noexcept {
                     [&](Words words) { return execve(path, words, va_arg(rest, Words)); });
 }
 
-CUPROBE_EXPORT int posix_spawn(pid_t* pid, const char* path,
-                               const posix_spawn_file_actions_t* actions,
-                               const posix_spawnattr_t* attributes, Words words,
-                               Words environment) {
-  return spawn(next().posix_spawn, pid, path, actions, attributes, words, environment);
-}
+/// Defines `function`, which goes on to that version of `call`.
+#define CUPROBE_SPAWN(function, call, version)                                         \
+  CUPROBE_EXPORT int function(                                                         \
+      pid_t* pid, const char* name, const posix_spawn_file_actions_t* actions,         \
+      const posix_spawnattr_t* attributes, Words words, Words environment) {           \
+    auto* real = reinterpret_cast<Spawn*>(next_definition_of_version(#call, version)); \
+    return spawn(real, pid, name, actions, attributes, words, environment);            \
+  }
 
-CUPROBE_EXPORT int posix_spawnp(pid_t* pid, const char* name,
-                                const posix_spawn_file_actions_t* actions,
-                                const posix_spawnattr_t* attributes, Words words,
-                                Words environment) {
-  return spawn(next().posix_spawnp, pid, name, actions, attributes, words, environment);
-}
+#if defined(__x86_64__)
+// Of the calls that we stand in for, only these have versions that differ: the old one runs a file
+// without "#!" in the shell, and the new one fails. Each program must get the one that it links.
+CUPROBE_SPAWN(cuprobe_old_spawn, posix_spawn, "GLIBC_2.2.5")
+CUPROBE_SPAWN(cuprobe_old_spawnp, posix_spawnp, "GLIBC_2.2.5")
+CUPROBE_SPAWN(cuprobe_spawn, posix_spawn, "GLIBC_2.15")
+CUPROBE_SPAWN(cuprobe_spawnp, posix_spawnp, "GLIBC_2.15")
+asm(".symver cuprobe_old_spawn, posix_spawn@GLIBC_2.2.5");
+asm(".symver cuprobe_old_spawnp, posix_spawnp@GLIBC_2.2.5");
+asm(".symver cuprobe_spawn, posix_spawn@@GLIBC_2.15");
+asm(".symver cuprobe_spawnp, posix_spawnp@@GLIBC_2.15");
+#else
+CUPROBE_SPAWN(posix_spawn, posix_spawn, "GLIBC_2.17")
+CUPROBE_SPAWN(posix_spawnp, posix_spawnp, "GLIBC_2.17")
+#endif
+#undef CUPROBE_SPAWN
 
 CUPROBE_EXPORT int system(const char* command) {
   start_shell(command);
