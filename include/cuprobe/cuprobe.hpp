@@ -12,6 +12,7 @@
 #include <cuprobe/device.hpp>
 #include <cuprobe/doctor.hpp>
 #include <cuprobe/driver_api.hpp>
+#include <cuprobe/flag.hpp>
 #include <cuprobe/header.hpp>
 #include <cuprobe/inspect.hpp>
 #include <cuprobe/json.hpp>

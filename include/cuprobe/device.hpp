@@ -11,6 +11,7 @@
 #include <vector>
 
 #include <cuprobe/export.hpp>
+#include <cuprobe/flag.hpp>
 #include <cuprobe/version.hpp>
 
 namespace cuprobe {
@@ -22,9 +23,6 @@ enum class ComputeMode { shared = 0, exclusive_thread = 1, prohibited = 2, exclu
 CUPROBE_API const char* to_string(ComputeMode mode);
 
 /// One GPU. Whatever the driver or our tables do not know is empty, never zero.
-///
-/// Take care with the flags. `if (device.integrated)` asks whether the answer is KNOWN, so it is
-/// true on an H100. Write `if (device.integrated == true)`, or use `value_or(false)`.
 struct Device {
   int index = 0;  ///< CUDA's number, which can differ from nvidia-smi's.
   std::string name;
@@ -32,7 +30,7 @@ struct Device {
   std::optional<std::string> pci_bus_id;  ///< "0000:00:06.0".
   std::optional<Capability> compute_capability;
   std::optional<std::string> architecture;  ///< "Hopper".
-  std::optional<bool> integrated;  ///< Test it with `== true`: a bare `if` means "is known".
+  Flag integrated;
   std::optional<CudaVersion> driver_version;
   std::optional<CudaVersion> runtime_version;  ///< Where the program has a CUDA runtime.
 
@@ -47,9 +45,9 @@ struct Device {
   std::optional<std::array<int, 3>> max_block_size;
   std::optional<std::array<int, 3>> max_grid_size;
   std::optional<int> single_to_double_ratio;
-  std::optional<bool> concurrent_kernels;  ///< Test it with `== true`.
+  Flag concurrent_kernels;
   std::optional<int> copy_engines;
-  std::optional<bool> kernel_time_limit;  ///< Test it with `== true`.
+  Flag kernel_time_limit;
   std::optional<ComputeMode> compute_mode;
 
   std::optional<std::uint64_t> total_memory_bytes;
@@ -61,10 +59,10 @@ struct Device {
   std::optional<int> memory_bus_width_bits;
   /// Empty on integrated GPUs, whose clock and bus width do not describe their DRAM.
   std::optional<double> peak_bandwidth_gbs;
-  std::optional<bool> ecc_enabled;          ///< Test it with `== true`.
-  std::optional<bool> unified_addressing;   ///< Test it with `== true`.
-  std::optional<bool> managed_memory;       ///< Test it with `== true`.
-  std::optional<bool> can_map_host_memory;  ///< Test it with `== true`.
+  Flag ecc_enabled;
+  Flag unified_addressing;
+  Flag managed_memory;
+  Flag can_map_host_memory;
   std::optional<int> max_pitch_bytes;
   std::optional<int> texture_alignment_bytes;
   std::optional<int> max_texture_1d;

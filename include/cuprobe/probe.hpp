@@ -9,6 +9,7 @@
 
 #include <cuprobe/device.hpp>
 #include <cuprobe/export.hpp>
+#include <cuprobe/flag.hpp>
 #include <cuprobe/machine.hpp>
 #include <cuprobe/result.hpp>
 #include <cuprobe/runtime.h>
@@ -46,7 +47,7 @@ struct IsolatedOptions {
 /// What came of creating a context on one GPU.
 struct ContextTrial {
   int index = 0;                                   ///< As in Device.
-  std::optional<bool> created;                     ///< Empty where the driver gave no answer.
+  Flag created;                                    ///< Empty where the driver gave no answer.
   std::optional<std::uint64_t> free_memory_bytes;  ///< With that context in place.
   std::optional<int> cuda_error;                   ///< The `CUresult` of the call that failed.
   std::string reason;                              ///< Why there is no context, or no figure.

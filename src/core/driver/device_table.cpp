@@ -54,6 +54,7 @@ struct Table {
   void row(std::string_view label, const std::optional<T>& value) {
     row(label, value, [](const T& known) { return plain(known); });
   }
+  void row(std::string_view label, const std::optional<bool>& value) { row<bool>(label, value); }
 
   std::optional<int> attribute(std::string_view name) const {
     const auto found = device.attributes.find(name);

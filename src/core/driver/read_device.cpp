@@ -3,7 +3,9 @@
 
 #include <array>
 #include <cstddef>
+#include <cstdint>
 #include <functional>
+#include <limits>
 #include <map>
 #include <optional>
 #include <string>
@@ -12,6 +14,7 @@
 #include <vector>
 
 #include <cuprobe/device.hpp>
+#include <cuprobe/flag.hpp>
 #include <cuprobe/result.hpp>
 #include <cuprobe/version.hpp>
 
@@ -38,12 +41,12 @@ constexpr Attribute kAttributesOfLine[] = {A::COMPUTE_CAPABILITY_MAJOR, A::COMPU
 
 template <class T>
 struct Field {
-  std::optional<T> Device::*member;
+  T Device::*member;
   Attribute attribute;
 };
 
 /// A driver answers 0 for one of these where it does not know.
-constexpr Field<int> kMeasures[] = {
+constexpr Field<std::optional<int>> kMeasures[] = {
     {&Device::sm_count, A::MULTIPROCESSOR_COUNT},
     {&Device::core_clock_khz, A::CLOCK_RATE},
     {&Device::warp_size, A::WARP_SIZE},
@@ -62,7 +65,7 @@ constexpr Field<int> kMeasures[] = {
     {&Device::max_texture_1d, A::MAXIMUM_TEXTURE1D_WIDTH},
 };
 
-constexpr Field<bool> kFlags[] = {
+constexpr Field<Flag> kFlags[] = {
     {&Device::integrated, A::INTEGRATED},
     {&Device::concurrent_kernels, A::CONCURRENT_KERNELS},
     {&Device::kernel_time_limit, A::KERNEL_EXEC_TIMEOUT},

@@ -12,6 +12,7 @@
 #include <vector>
 
 #include <cuprobe/device.hpp>
+#include <cuprobe/flag.hpp>
 #include <cuprobe/json.hpp>
 #include <cuprobe/machine.hpp>
 #include <cuprobe/result.hpp>
@@ -43,12 +44,10 @@ bool read(const Json& json, std::string& out) {
 
 template <class T, std::enable_if_t<std::is_arithmetic_v<T>, int> = 0>
 bool read(const Json& json, T& out) {
-  if (std::is_same_v<T, bool> ? !json.is_boolean() : !json.is_number()) return false;
-  if constexpr (!std::is_same_v<T, bool>) {
-    const auto number = json.get<double>();
-    const auto highest = static_cast<double>(std::numeric_limits<T>::max());
-    if (number < std::numeric_limits<T>::lowest() || number >= highest + 1) return false;
-  }
+  if (!json.is_number()) return false;
+  const auto number = json.get<double>();
+  const auto highest = static_cast<double>(std::numeric_limits<T>::max());
+  if (number < std::numeric_limits<T>::lowest() || number >= highest + 1) return false;
   out = json.get<T>();
   return true;
 }
@@ -93,6 +92,11 @@ bool read(const Json& json, decltype(Device::attributes)& out) {
     if (!item->is_null() && !read(*item, out[item.key()])) return false;
   }
   return true;
+}
+
+bool read(const Json& json, Flag& out) {
+  if (json.is_boolean()) out = json.get<bool>();
+  return json.is_boolean();
 }
 
 template <class T>

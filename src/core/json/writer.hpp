@@ -18,6 +18,7 @@
 #include <cuprobe/cuprobe.hpp>
 #include <cuprobe/device.hpp>
 #include <cuprobe/doctor.hpp>
+#include <cuprobe/flag.hpp>
 #include <cuprobe/machine.hpp>
 #include <cuprobe/result.hpp>
 #include <cuprobe/summary.hpp>
@@ -126,6 +127,8 @@ class JsonWriter {
   void value(const std::optional<T>& maybe) {
     maybe ? value(*maybe) : literal("null");
   }
+
+  void value(Flag flag) { flag.has_value() ? value(*flag) : literal("null"); }
 
   template <class T, class Less>
   void value(const std::map<std::string, T, Less>& map) {

@@ -211,6 +211,21 @@ TEST_CASE("launch limits, flattened beyond three dimensions") {
   CHECK_FALSE(launch_limits<1>(Device{}));
 }
 
+TEST_CASE("a flag is tested by its value, and compares as an optional does") {
+  const Device h100 = must(query_device(0, FakeMachine().options()));
+  for (const Flag no : {h100.integrated, h100.kernel_time_limit}) {
+    CHECK((!no && no == false && no != true && no.has_value() && !no.value_or(true) && !*no));
+  }
+  for (const Flag yes : {h100.concurrent_kernels, h100.ecc_enabled, h100.unified_addressing,
+                         h100.managed_memory, h100.can_map_host_memory}) {
+    CHECK((yes && true == yes && yes.value() && yes != h100.integrated));
+  }
+  const Flag unknown = Device().integrated;
+  const std::optional<bool> copy = unknown;
+  CHECK((!unknown && unknown != false && unknown != true && unknown == std::nullopt));
+  CHECK((!copy.has_value() && copy == unknown && unknown == copy && copy != h100.integrated));
+}
+
 TEST_SUITE_END();
 
 }  // namespace cuprobe::test
