@@ -111,7 +111,8 @@ enum class Concern {
 /// The enumerator's name.
 CUPROBE_API const char* to_string(Concern concern);
 
-/// Whether the verdict is `native`.
+/// Whether it has device code, and all that is meant for this GPU runs natively there. Units that
+/// are specialised for other GPUs do not count, so a `partial` verdict may do.
 CUPROBE_API bool runs_natively(const Binary& binary, const Platform& platform);
 
 /// "verdict: reason".

@@ -199,8 +199,13 @@ Concern concern_of(const Assessment& assessment) {
   return assessment.verdict == Verdict::native ? Concern::native : Concern::no_device_code;
 }
 
+bool is_native(const Assessment& assessment) {
+  const Concern concern = concern_of(assessment);
+  return concern == Concern::native || concern == Concern::specialised;
+}
+
 bool runs_natively(const Binary& binary, const Platform& platform) {
-  return assess(binary, platform).verdict == Verdict::native;
+  return is_native(assess(binary, platform));
 }
 
 const char* to_string(Concern concern) {

@@ -32,6 +32,9 @@ DetailedAssessment conclude(std::vector<Unit>& units, const Binary& binary,
 /// For sorting and colouring results.
 Concern concern_of(const Assessment& assessment);
 
+/// What every runs_natively() means: there is code, and all that is meant for this GPU is native.
+bool is_native(const Assessment& assessment);
+
 void count_outcome(Verdict outcome, UnitCounts& counts);
 
 /// The size of the PTX that the driver compiles for a unit.

@@ -79,6 +79,15 @@ std::string without_a_gpu(const ProgramCode& program) {
   return unknown ? "device code unknown: " + *unknown : "no device code";
 }
 
+/// " from compute_90". It is left out where the one target that the line has `named` says as much.
+std::string from_which_ptx(const Assessment& result, const std::vector<Target>& named) {
+  std::vector<Target> compiled = result.selected;
+  remove_where(compiled, [](const Target& target) { return target.kind == ImageKind::cubin; });
+  const bool is_implied = named.size() == 1 && compiled.size() == 1 &&
+                          target_number(named[0]) == target_number(compiled[0]);
+  return is_implied || compiled.empty() ? "" : " from " + join(compiled);
+}
+
 /// `subject` is a library's name and a space, or empty for the executable.
 std::string fault_of(const LoadedModule& module, const std::string& subject,
                      const Platform& platform) {
@@ -95,7 +104,7 @@ std::string fault_of(const LoadedModule& module, const std::string& subject,
                                 has_cubin_that_fits ? "" : ", NOT " + sm_name(platform.gpu));
   if (module.concern() == Concern::jit) {
     return cat("WARNING: ", built, ": ", result.units.native > 0 ? "partly " : "",
-               "running via PTX JIT",
+               "running via PTX JIT", from_which_ptx(result, targets),
                platform.jit.forced_by ? ", forced by " + *platform.jit.forced_by : "");
   }
   if (result.verdict == Verdict::partial) return cat("WARNING: ", built, ": ", result.reason);
@@ -179,8 +188,7 @@ bool runs_natively(const Machine& machine, int device_index) {
   if (!platform) return false;
   const ProgramCode program = read_program_code(platform);
   const std::vector<LoadedModule> modules = worst_first(program, *platform);
-  if (!program.errors.empty() || modules.empty()) return false;
-  return modules.front().concern() != Concern::no_device_code && !modules.front().is_at_fault();
+  return program.errors.empty() && !modules.empty() && is_native(modules.front().detail.assessment);
 }
 
 std::string header_line(const ProbeOptions& options) {

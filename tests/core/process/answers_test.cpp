@@ -60,6 +60,23 @@ TEST_CASE("the header line for a given device") {
   CHECK_FALSE(runs_natively(machine, 2));
 }
 
+TEST_CASE("the header line names the PTX that is compiled, where its targets leave that open") {
+  const Machine h100 = probe(FakeMachine().options());
+  const auto line = [&](const char* targets) { return header_line(binary_of({targets}), h100, 0); };
+  CHECK_HAS(line("sm_86 compute_80 compute_90"),
+            "sm_86, NOT sm_90: running via PTX JIT from compute_90]");
+  CHECK_HAS(line("sm_70 sm_80 compute_70"), "running via PTX JIT from compute_70]");
+  CHECK_HAS(line("sm_75 compute_75"), "sm_75, NOT sm_90: running via PTX JIT]");
+}
+
+TEST_CASE("units for other GPUs do not keep a file from running natively") {
+  const Binary mixed = binary_of({"sm_90 sm_100", "sm_100a"});
+  CHECK(assess(mixed, platform("H100")).verdict == Verdict::partial);
+  CHECK(runs_natively(mixed, platform("H100")));
+  CHECK_FALSE(runs_natively(binary_of({"sm_80 sm_100", "sm_90a"}), platform("H100")));
+  CHECK_FALSE(runs_natively(Binary(), platform("H100")));
+}
+
 TEST_CASE("the header line names no flag of the command") {
   const FakeMachine fake;
   for (const Row& row : read_table("programs/outcomes.tsv")) {
