@@ -51,6 +51,26 @@ def test_any_call_of_the_driver(program, h100):
     assert "libcuda" not in must("readelf", "-d", host)
 
 
+@pytest.mark.parametrize(
+    "flags, wanted", [([], "0 1"), (["-DCUDA_API_PER_THREAD_DEFAULT_STREAM"], "2 1")]
+)
+def test_cu_get_proc_address_asks_for_the_programs_kind_of_stream(
+    program, library, h100, flags, wanted
+):
+    source = "int cuGetProcAddress_v2(char* name, void** f, int v, long flags) { return flags; }"
+    driver = library("libechoes.so", source=source, needs=[h100["LD_LIBRARY_PATH"] + "/libcuda.so.1"])
+    host = program(
+        """const auto api = open_driver({argv[1]});
+        const auto find = CUPROBE_DRIVER_CALL(*api, cuGetProcAddress);
+        std::cout << find("cuInit", nullptr, 12000, 0, nullptr) << ' '
+                  << find("cuInit", nullptr, 12000, CU_GET_PROC_ADDRESS_LEGACY_STREAM, nullptr);""",
+        f"-isystem{cuda_include()}",
+        *flags,
+        before="#include <cuda.h>",
+    )
+    assert must(host, driver, env=h100) == wanted
+
+
 def test_a_plugin_without_cuda_is_no_cuda_back_end(program, library, h100):
     host = program("const auto c = choose_backend(argv[1]); std::cout << c.usable << c.message;")
     said = must(host, library("cpu.so"), env=h100)
