@@ -73,6 +73,30 @@ def test_a_bare_name_is_found_as_the_loader_would(choose, library, h100, tmp_pat
     assert refusals(choose("libplugin.so", "libabsent.so", env=env)) == [None, "unreadable"]
 
 
+def test_a_bare_name_means_no_library_in_the_working_folder(host, library, h100, tmp_path):
+    def choose_here(*names, env=h100):
+        return json.loads(must(host, "choose", *names, env=env, cwd=tmp_path))
+
+    library("libplug.so", "sm_90")
+    shutil.copy(SAMPLES / "12.0/k_90a.cubin", tmp_path)
+    selection = choose_here("libplug.so", "./libplug.so", "k_90a.cubin")
+    assert refusals(selection) == ["unreadable", None, None]
+    assert "write ./libplug.so" in selection["candidates"][0]["message"]
+
+    # The copy on the loader's path counts, and not the one that lies here.
+    library("libold.so", "sm_80").rename(tmp_path / "driver/libplug.so")
+    assert refusals(choose_here("libplug.so")) == ["code_does_not_run"]
+    here_first = {"LD_LIBRARY_PATH": f".:{h100['LD_LIBRARY_PATH']}"}
+    assert refusals(choose_here("libplug.so", env=here_first)) == [None]
+
+
+def test_a_name_may_be_loaded_already_or_start_at_the_programs_folder(host_with, library, h100):
+    host, plugin = host_with(), library("libplug.so", "sm_90")
+    assert refusals(json.loads(must(host, "choose", "$ORIGIN/libplug.so", env=h100))) == [None]
+    preloaded = {**h100, "LD_PRELOAD": plugin}
+    assert refusals(json.loads(must(host, "choose", "libplug.so", env=preloaded))) == [None]
+
+
 def test_a_version_that_a_library_lacks(host, choose, library, h100, tmp_path):
     def provider(version):
         script = write(tmp_path / "versions", f"{version} {{ global: f; }};")

@@ -18,7 +18,7 @@
 #include "core/base/ranges.hpp"
 #include "core/base/text.hpp"
 #include "core/driver/libcuda_file.hpp"
-#include "core/ldso/dependencies.hpp"
+#include "core/ldso/candidates.hpp"
 #include "core/ldso/search.hpp"
 #include "core/nvidia/api.hpp"
 #include "core/nvidia/releases.hpp"

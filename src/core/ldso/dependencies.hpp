@@ -11,26 +11,10 @@
 #include <cuprobe/result.hpp>
 
 #include "core/binary/elf.hpp"
+#include "core/ldso/candidates.hpp"
 #include "core/ldso/search.hpp"
 
 namespace cuprobe {
-
-/// A file as the loader holds it.
-struct LoadedFile {
-  std::string name;                            ///< What a Dependency calls it.
-  std::string origin;                          ///< What `$ORIGIN` stands for.
-  std::optional<Linkage> linkage;              ///< Empty where it is no library at all.
-  std::vector<std::string> inherited_rpath{};  ///< The RPATH of each file that led to it.
-  bool led_to_by_musl = false;                 ///< One of those files is linked to musl.
-};
-
-/// The files named `name` that `asker`'s search reaches, in the loader's order.
-std::vector<Candidate> candidates_for(const LoadedFile& asker, const std::string& name,
-                                      const SystemSearch& system,
-                                      const std::string& program_origin);
-/// The same for a program or library on disk.
-std::vector<Candidate> candidates_for(const std::string& path, const std::string& name,
-                                      const SystemSearch& system);
 
 /// Reads the file at a path that the search gave.
 using OpenLibrary = std::function<LoadedFile(const std::string& path)>;

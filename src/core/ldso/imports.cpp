@@ -99,4 +99,14 @@ std::vector<Dependency> walk_imports(const std::string& path, bool is_plugin) {
   return dependencies;
 }
 
+std::optional<std::string> find_plugin_dll(const std::string& name) {
+  const SharedLibrary loaded = SharedLibrary::find_loaded(name);
+  if (loaded.handle != nullptr) return loaded.path();
+  for (const std::string& path : {path_beside(executable_path().value_or(""), name),
+                                  system_library_path(name).value_or(name), name}) {
+    if (is_regular_file(path)) return path;
+  }
+  return find_program(name);
+}
+
 }  // namespace cuprobe

@@ -2,6 +2,7 @@
 #include "core/process/plugin.hpp"
 
 #include <algorithm>
+#include <cstdint>
 #include <functional>
 #include <map>
 #include <memory>
@@ -29,7 +30,9 @@
 #include "core/binary/window.hpp"
 #include "core/compat/units.hpp"
 #include "core/driver/libcuda.hpp"
+#include "core/ldso/candidates.hpp"
 #include "core/ldso/dependencies.hpp"
+#include "core/ldso/imports.hpp"
 #include "core/ldso/search.hpp"
 #include "core/nvidia/libraries.hpp"
 #include "core/os/files.hpp"
@@ -189,17 +192,55 @@ void follow_dependencies(Plugin& plugin) {
   if (kIsLinux && !plugin.links_libcuda) plugin.libcuda = libcuda_of_runtime(plugin);
 }
 
-/// A bare name that is no file in the working folder is looked for as `dlopen` would.
-std::string locate(const std::string& name) {
-  if (!kIsLinux || contains(name, "/") || file_status(name)) return name;
-  const auto found = guarded(
-      name, [&] { return candidates_for(executable_path().value_or(""), name, SystemSearch()); });
-  return found && !found->empty() ? found->front().path : name;
+/// The file whose RPATH and RUNPATH steer the host's `dlopen`. That is the one that holds this
+/// code, unless it is cuprobe's own shared library.
+LoadedFile caller_of_dlopen(const SystemSearch& system) {
+  LoadedFile program = open_root(executable_path().value_or(""));
+  const auto own_code = reinterpret_cast<std::uintptr_t>(&caller_of_dlopen);
+  for (const Module& module : loaded_modules(0)) {
+    if (!module.holds(own_code) || starts_with(file_name(module.path), "libcuprobe")) continue;
+    LoadedFile caller = open_root(module.path);
+    caller.inherited_rpath = rpath_of(program, system);
+    return caller;
+  }
+  return program;
+}
+
+/// The file that `dlopen` would load for a name. It never looks in the working folder unasked.
+std::optional<std::string> find_as_dlopen_does(const std::string& name) {
+  const LoadedLibraries loaded = loaded_by_soname();
+  if (const auto present = loaded.find(name); present != loaded.end()) return present->second;
+  const SystemSearch system;
+  const LoadedFile caller = caller_of_dlopen(system);
+  const std::string origin = folder_of(executable_path().value_or(""));
+  std::optional<std::string> path;
+  for (const Candidate& candidate : candidates_for(caller, name, system, origin)) {
+    path = candidate.path;
+    // The loader passes over a library for another processor, but stops at a broken one.
+    const std::optional<Linkage> linkage = open_library(candidate.path).linkage;
+    if (!linkage || linkage->machine == kOwnMachine) break;
+  }
+  return path;
+}
+
+/// The file that a name stands for. Empty where the system's loader would find none.
+std::optional<std::string> locate(const std::string& name) {
+  if (kIsWindows && !contains(with_slashes(name), "/")) return find_plugin_dll(name);
+  // `dlopen` takes a path as it is, but for `$ORIGIN` and its like.
+  if (!kIsLinux || (contains(name, "/") && !contains(name, "$"))) return name;
+  return guarded_or(std::optional<std::string>(), [&] { return find_as_dlopen_does(name); });
 }
 
 void read_files(Plugin& plugin) {
-  Result<Binary> binary = inspect_file(plugin.path);
+  const std::optional<std::string> found = locate(plugin.path);
+  Result<Binary> binary = inspect_file(found.value_or(plugin.path));
   if (!binary) fail(binary.error().code, binary.error().cause);
+  // An application reads bare code by itself, and so from the working folder.
+  if (!found && !is_bare_code(*binary)) {
+    fail(ErrorCode::unreadable,
+         cat("the loader does not look in the working folder, so write ./", plugin.path));
+  }
+  plugin.path = binary->path;
   if (const char* why = is_bare_code(*binary) ? nullptr : why_no_library(*binary)) {
     plugin.bad_file = {Refusal::not_a_library, plugin.path, why};
     return;
@@ -214,7 +255,7 @@ void read_files(Plugin& plugin) {
 
 Plugin read_plugin(const std::string& path) {
   Plugin plugin;
-  plugin.path = locate(path);
+  plugin.path = path;
   if (const auto failure = failure_of([&] { read_files(plugin); })) {
     plugin.path = path;
     plugin.bad_file = {Refusal::unreadable, path, "cannot be read: " + failure->cause};

@@ -1,4 +1,5 @@
 // What a scan spends its time in. It is compiled for speed.
+#include "core/binary/coff.cpp"
 #include "core/binary/container.cpp"
 #include "core/binary/cubin.cpp"
 #include "core/binary/decompressor.cpp"

@@ -6,6 +6,8 @@
 #include "core/compat/selection.cpp"
 #include "core/compat/units.cpp"
 #include "core/driver/jit_settings.cpp"
+#include "core/ldso/dependencies.cpp"
+#include "core/ldso/imports.cpp"
 #include "core/nvidia/libraries.cpp"
 #include "core/process/backend.cpp"
 #include "core/process/header.cpp"
