@@ -58,6 +58,7 @@ LIBRARIES = {
 # The only places for an OS header or an #if. The watcher is preloaded into other programs, so it
 # is Linux's by nature. The public headers adapt to the host's compiler.
 SYSTEM_CODE = (
+    "src/core/base/compiler.hpp",
     "src/core/base/platform.hpp",
     "src/core/base/log_spdlog.cpp",
     "src/core/os/",

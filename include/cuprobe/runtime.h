@@ -2,6 +2,8 @@
 #ifndef CUPROBE_RUNTIME_H
 #define CUPROBE_RUNTIME_H
 
+#include <cuprobe/export.h>
+
 /* NOLINTBEGIN(modernize-*): this is C. */
 #ifdef __cplusplus
 extern "C" {
@@ -13,16 +15,16 @@ typedef int (*cuprobe_runtime_query)(int* version);
 /** What `*version` holds before the query, where the query must not initialise CUDA. */
 #define CUPROBE_RUNTIME_WITHOUT_CUINIT (-1)
 
-#if defined(__GNUC__) && defined(__ELF__) && !defined(CUPROBE_NO_LINKED_RUNTIME)
+#if defined(CUPROBE_HAS_GNU_EXTENSIONS) && defined(__ELF__) && !defined(CUPROBE_NO_LINKED_RUNTIME)
 
 /*
  * GCC rejects a reference to a function whose name the program gives to a variable. With a space,
  * which its assembler drops, it takes the two for different names. The library calls no variable.
  */
 #ifdef __clang__
-#define CUPROBE_WEAK_REFERENCE(name) __attribute__((weakref(name)))
+#define CUPROBE_WEAK_REFERENCE(name) CUPROBE_GNU_ATTRIBUTE((weakref(name)))
 #else
-#define CUPROBE_WEAK_REFERENCE(name) __attribute__((weakref(name " ")))
+#define CUPROBE_WEAK_REFERENCE(name) CUPROBE_GNU_ATTRIBUTE((weakref(name " ")))
 #endif
 
 /**
@@ -32,8 +34,7 @@ typedef int (*cuprobe_runtime_query)(int* version);
  */
 static int cuprobe_linked_runtime(int* version) CUPROBE_WEAK_REFERENCE("cudaRuntimeGetVersion");
 
-/* Only a runtime before 12.0 has this symbol, and only those initialise CUDA when they are asked.
- */
+/* Only runtimes before 12.0 have this symbol, and only they initialise CUDA when asked. */
 static void cuprobe_old_runtime_mark(void) CUPROBE_WEAK_REFERENCE("__cudaRegisterTexture");
 #undef CUPROBE_WEAK_REFERENCE
 

@@ -1,14 +1,12 @@
 // Demangles names from files, at a bounded cost.
 #include "core/base/demangle.hpp"
 
-#include <cxxabi.h>
-
-#include <cstdlib>
-#include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "core/base/compiler.hpp"
 #include "core/base/text.hpp"
 
 namespace cuprobe {
@@ -47,10 +45,9 @@ std::string outline(const std::string& name) {
 std::string demangle(const std::string& name) {
   if (!starts_with(name, "_Z")) return name;
   if (!is_cheap_to_demangle(name)) return outline(name);
-  const std::unique_ptr<char, void (*)(void*)> text(
-      abi::__cxa_demangle(name.c_str(), nullptr, nullptr, nullptr), std::free);
-  constexpr std::size_t kReadable = 160;
-  return text && std::string_view(text.get()).size() <= kReadable ? text.get() : outline(name);
+  constexpr std::size_t kLongestReadable = 160;
+  const std::optional<std::string> text = demangle_by_runtime(name);
+  return text && text->size() <= kLongestReadable ? *text : outline(name);
 }
 
 }  // namespace cuprobe

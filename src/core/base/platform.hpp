@@ -25,7 +25,7 @@ inline constexpr bool kIsTwoFiles = true;
 inline constexpr bool kIsTwoFiles = false;
 #endif
 
-#if defined(__aarch64__)
+#if defined(__aarch64__) || defined(_M_ARM64)
 inline constexpr std::string_view kProcessor = "aarch64";
 #else
 inline constexpr std::string_view kProcessor = "x86_64";

@@ -119,9 +119,9 @@ void derive_figures(Device& device) {
     if (row->name != nullptr) device.architecture = row->name;
     if (row->cores_per_sm != 0) device.cores_per_sm = row->cores_per_sm;
   }
-  if (int total = 0; device.cores_per_sm && device.sm_count &&
-                     !__builtin_mul_overflow(*device.cores_per_sm, *device.sm_count, &total)) {
-    device.total_cores = total;
+  if (device.cores_per_sm && device.sm_count) {
+    const std::int64_t total = std::int64_t{*device.cores_per_sm} * *device.sm_count;
+    if (total <= std::numeric_limits<int>::max()) device.total_cores = static_cast<int>(total);
   }
   if (device.integrated == false && device.memory_clock_khz && device.memory_bus_width_bits) {
     // Two transfers a clock.

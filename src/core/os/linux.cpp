@@ -20,6 +20,7 @@
 
 #include <cuprobe/result.hpp>
 
+#include "core/base/compiler.hpp"
 #include "core/base/failure.hpp"
 #include "core/base/source.hpp"
 #include "core/base/text.hpp"
@@ -162,7 +163,7 @@ namespace {
 
 /// Another thread may have written the name, under a lock of the loader that ThreadSanitizer cannot
 /// see. An ordinary copy would be reported as a race in the host's own tests.
-__attribute__((no_sanitize("thread"))) std::string name_in(const link_map& map) {
+CUPROBE_NO_THREAD_SANITIZER std::string name_in(const link_map& map) {
   std::string name;
   for (const char* next = map.l_name; *next != '\0'; ++next) name += *next;
   return name;
