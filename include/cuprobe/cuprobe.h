@@ -1,5 +1,5 @@
 /*
- * The C API (C99), for bindings from other languages. It begins in header.h.
+ * The C API (C99), for bindings from other languages. It begins in common.h, device.h and header.h.
  *
  * Every call that can fail returns a status, leaves a message for cuprobe_last_error() and sets its
  * `out` pointer to NULL. Every result is a cuprobe_record, read by the keys of its JSON.
@@ -13,6 +13,9 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include <cuprobe/common.h>
+#include <cuprobe/device.h>
+#include <cuprobe/export.h>
 #include <cuprobe/header.h>
 
 #ifdef __cplusplus

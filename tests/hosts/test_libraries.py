@@ -37,7 +37,7 @@ def exported(library):
 
 def test_the_libraries_export_what_the_public_headers_declare():
     headers = "".join(path.read_text() for path in (SOURCE / "include/cuprobe").iterdir())
-    declaration = r"^[^#\n]*CUPROBE_(?:C_)?API [^(\n]*?(\w+|operator<<)\("
+    declaration = r"^[^#\n]*CUPROBE_(?:C_)?API [^(\n]*?\b([a-z]\w*|operator<<)\("
     assert exported(SURVEY) == set(re.findall(declaration, headers, re.M))
     assert {"probe", "cuprobe_probe"} < exported(LOADER) < exported(SURVEY) - {"cuprobe_check"}
 

@@ -65,6 +65,12 @@ Summary summarize(const Binary& binary) {
   return summary;
 }
 
+void add_targets(const Summary& summary, std::vector<Target>& targets) {
+  for (const auto* list : {&summary.cubin, &summary.ptx, &summary.lto}) {
+    for (const Target& target : *list) insert_sorted(targets, target);
+  }
+}
+
 bool has_device_code(const Binary& binary) {
   return binary.unknown || any(binary.containers, [](const Container& container) {
            return any(container.images, [](const Image& image) { return image.has_code; });

@@ -5,14 +5,14 @@
 #include <string>
 #include <utility>
 
-#include <cuprobe/binary.hpp>
-#include <cuprobe/cuprobe.h>
-#include <cuprobe/header.h>
+#include <cuprobe/common.h>
+#include <cuprobe/export.h>
 #include <cuprobe/probe.hpp>
 #include <cuprobe/result.hpp>
-#include <cuprobe/verdict.hpp>
+#include <cuprobe/version.hpp>
 
-struct cuprobe_options {  // NOLINT(readability-identifier-naming): a C name.
+// NOLINTNEXTLINE(readability-identifier-naming): a C name.
+struct CUPROBE_HIDDEN cuprobe_options {
   // The default would name this library's runtime, not the caller's.
   cuprobe::ProbeOptions probe{"", cuprobe::kDefaultTimeout, nullptr};
   cuprobe::IsolatedOptions isolated;
@@ -69,24 +69,15 @@ cuprobe_status produce(T** out, Make make) {
   });
 }
 
-/// For cuprobe_string_free().
-char* new_string(const std::string& text);
-/// The Binary behind a record. The two files have no records, and refuse every one.
-const Binary& binary_of(const cuprobe_record* record);
-
 inline cuprobe_options or_defaults(const cuprobe_options* options) {
   return options != nullptr ? *options : cuprobe_options();
 }
 
+/// 12040 for 12.4, as the driver gives it.
+inline int number_of(CudaVersion version) { return version.major * 1000 + version.minor * 10; }
+
 inline void refuse_flags_beyond(unsigned known, unsigned flags) {
   if ((flags & ~known) != 0) refuse("a flag is set that this version lacks");
-}
-
-inline Policy policy_of(unsigned flags) {
-  refuse_flags_beyond(CUPROBE_REQUIRE_NATIVE | CUPROBE_REQUIRE_COMPLETE | CUPROBE_ALLOW_PARTIAL,
-                      flags);
-  return {(flags & CUPROBE_REQUIRE_NATIVE) != 0, (flags & CUPROBE_REQUIRE_COMPLETE) != 0,
-          (flags & CUPROBE_ALLOW_PARTIAL) != 0};
 }
 
 }  // namespace cuprobe::capi

@@ -30,6 +30,7 @@
 
 #include "core/capi/answers.hpp"
 #include "core/capi/call.hpp"
+#include "core/capi/header.hpp"
 #include "core/capi/record.hpp"
 #include "core/driver/jit_settings.hpp"
 
@@ -143,8 +144,7 @@ cuprobe_status cuprobe_current_device(const cuprobe_options* options, cuprobe_re
 
 cuprobe_status cuprobe_driver_version(const cuprobe_options* options, int* out) {
   return guard([&] {
-    const CudaVersion version = unwrap(driver_version(or_defaults(options).probe));
-    *required(out, "out") = version.major * 1000 + version.minor * 10;
+    *required(out, "out") = number_of(unwrap(driver_version(or_defaults(options).probe)));
   });
 }
 

@@ -17,6 +17,7 @@
 
 #include "core/capi/answers.hpp"
 #include "core/capi/call.hpp"
+#include "core/capi/header.hpp"
 #include "core/json/parser.hpp"
 
 using namespace cuprobe;

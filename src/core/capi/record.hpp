@@ -7,10 +7,12 @@
 #include <vector>
 
 #include <cuprobe/binary.hpp>
+#include <cuprobe/cuprobe.h>
 #include <cuprobe/device.hpp>
 #include <cuprobe/header.h>
 #include <cuprobe/machine.hpp>
 #include <cuprobe/units.hpp>
+#include <cuprobe/verdict.hpp>
 
 #include "core/capi/answers.hpp"
 #include "core/capi/call.hpp"
@@ -42,6 +44,13 @@ const T& held_by(const cuprobe_record* record, const char* kind) {
   const T* value = std::get_if<T>(&value_of(record));
   if (value == nullptr) refuse(std::string("the record is not ") + kind);
   return *value;
+}
+
+inline Policy policy_of(unsigned flags) {
+  refuse_flags_beyond(CUPROBE_REQUIRE_NATIVE | CUPROBE_REQUIRE_COMPLETE | CUPROBE_ALLOW_PARTIAL,
+                      flags);
+  return {(flags & CUPROBE_REQUIRE_NATIVE) != 0, (flags & CUPROBE_REQUIRE_COMPLETE) != 0,
+          (flags & CUPROBE_ALLOW_PARTIAL) != 0};
 }
 
 }  // namespace cuprobe::capi

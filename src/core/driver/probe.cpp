@@ -23,12 +23,6 @@
 namespace cuprobe {
 namespace {
 
-Libcuda start(const ProbeOptions& options) {
-  Libcuda libcuda = load_libcuda(options.driver_path);
-  initialise(libcuda);
-  return libcuda;
-}
-
 Result<Device> only_device(Machine machine) {
   if (machine.devices.empty()) return Error{ErrorCode::unavailable, "", machine.driver.reason};
   return std::move(machine.devices[0]);
@@ -90,6 +84,12 @@ void initialise(Libcuda& libcuda) {
   libcuda.device_count = count;
 }
 
+Libcuda start_driver(const ProbeOptions& options) {
+  Libcuda libcuda = load_libcuda(options.driver_path);
+  initialise(libcuda);
+  return libcuda;
+}
+
 Machine read_machine(const Libcuda& libcuda) {
   return read_range(libcuda, 0, libcuda.device_count);
 }
@@ -106,7 +106,7 @@ void add_runtime_version(Machine& machine, cuprobe_runtime_query runtime, CuInit
 }
 
 Machine probe_current(const ProbeOptions& options, Detail detail) {
-  Libcuda libcuda = start(options);
+  Libcuda libcuda = start_driver(options);
   const int index = current_index(libcuda);
   Machine machine = read_range(libcuda, index, index + 1, detail);
   add_runtime_version(machine, options.runtime, CuInit::allowed);
@@ -114,13 +114,13 @@ Machine probe_current(const ProbeOptions& options, Detail detail) {
 }
 
 Machine probe(const ProbeOptions& options) {
-  Machine machine = read_machine(start(options));
+  Machine machine = read_machine(start_driver(options));
   add_runtime_version(machine, options.runtime, CuInit::allowed);
   return machine;
 }
 
 Result<Device> query_device(int index, const ProbeOptions& options) {
-  const Libcuda libcuda = start(options);
+  const Libcuda libcuda = start_driver(options);
   const int count = libcuda.device_count;
   if (libcuda.ready() && (index < 0 || index >= count)) {
     return Error{ErrorCode::invalid_argument, "",
@@ -137,7 +137,7 @@ Result<Device> current_device(const ProbeOptions& options) {
 }
 
 Result<DriverApi> open_driver(const ProbeOptions& options) {
-  const Libcuda libcuda = start(options);
+  const Libcuda libcuda = start_driver(options);
   if (!libcuda.ready()) return Error{ErrorCode::unavailable, "", libcuda.driver.reason};
   return DriverApi{libcuda.driver, libcuda.handle};
 }

@@ -13,6 +13,9 @@ namespace cuprobe {
 /// Calls `cuInit` where libcuda is ready so far.
 void initialise(Libcuda& libcuda);
 
+/// Loads libcuda in this process, and initialises it.
+Libcuda start_driver(const ProbeOptions& options);
+
 Machine read_machine(const Libcuda& libcuda);
 
 enum class CuInit { allowed, forbidden };

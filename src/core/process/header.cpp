@@ -21,6 +21,7 @@
 #include "core/base/paths.hpp"
 #include "core/base/ranges.hpp"
 #include "core/base/text.hpp"
+#include "core/binary/summary.hpp"
 #include "core/compat/assess.hpp"
 #include "core/compat/selection.hpp"
 #include "core/driver/probe.hpp"
@@ -58,12 +59,6 @@ std::vector<LoadedModule> worst_first(const ProgramCode& program, const Platform
       modules.begin(), modules.end(),
       [](const LoadedModule& a, const LoadedModule& b) { return a.concern() > b.concern(); });
   return modules;
-}
-
-void add_targets(const Summary& summary, std::vector<Target>& targets) {
-  for (const auto* list : {&summary.cubin, &summary.ptx, &summary.lto}) {
-    for (const Target& target : *list) insert_sorted(targets, target);
-  }
 }
 
 std::string without_a_gpu(const ProgramCode& program) {

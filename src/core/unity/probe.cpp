@@ -10,6 +10,8 @@
 #include "core/base/text.cpp"
 #include "core/base/unicode.cpp"
 #include "core/binary/elf.cpp"
+#include "core/capi/common.cpp"
+#include "core/capi/device.cpp"
 #include "core/driver/contexts.cpp"
 #include "core/driver/describe.cpp"
 #include "core/driver/isolated.cpp"

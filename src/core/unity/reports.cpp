@@ -1,7 +1,6 @@
 // The doctor, JSON, the C API, and what else the two files do without.
 #include "core/capi/answers.cpp"
 #include "core/capi/calls.cpp"
-#include "core/capi/header.cpp"
 #include "core/capi/record.cpp"
 #include "core/doctor/facts.cpp"
 #include "core/doctor/library_rules.cpp"

@@ -1,5 +1,6 @@
 // The verdicts, and the running program.
 #include "core/base/demangle.cpp"
+#include "core/capi/header.cpp"
 #include "core/compat/assess.cpp"
 #include "core/compat/reasons.cpp"
 #include "core/compat/remedy.cpp"

@@ -93,6 +93,63 @@ TEST_CASE("single devices, and the deadline") {
   CHECK(text(record_from(cuprobe_probe_isolated, impatient.get()), "driver.state") == "timed_out");
 }
 
+TEST_CASE("a device is a plain struct") {
+  const FakeMachine fake({"{}", {"{}", gpu_patch("Orin", {8, 7}, 0)}});
+  const Options options = options_for(fake);
+  int count = -1;
+  CHECK(cuprobe_device_count(options.get(), &count) == CUPROBE_OK);
+  CHECK(count == 2);
+
+  cuprobe_device_info info{sizeof info};
+  REQUIRE(cuprobe_get_device_info(0, options.get(), &info) == CUPROBE_OK);
+  const Device h100 = must(query_device(0, fake.options()));
+  CHECK(std::string(info.name) == "NVIDIA H100 80GB HBM3");
+  CHECK(std::string(info.uuid) == h100.uuid);
+  CHECK(std::vector{info.index, info.sm, info.sm_count, info.core_clock_khz, info.memory_clock_khz,
+                    info.memory_bus_width_bits, info.driver_version, info.runtime_version} ==
+        std::vector{0, 90, 132, *h100.core_clock_khz, *h100.memory_clock_khz, 5120, 13000, -1});
+  CHECK((info.total_memory_bytes >> 30) == 79);
+  CHECK(info.peak_bandwidth_gbs == doctest::Approx(3352.32));
+
+  fake.make_current(1);
+  REQUIRE(cuprobe_get_device_info(-1, options.get(), &info) == CUPROBE_OK);
+  CHECK(std::vector{info.index, info.sm, info.sm_count} == std::vector{1, 87, -1});
+  for (const int index : {-2, 2}) {
+    CHECK(cuprobe_get_device_info(index, options.get(), &info) == CUPROBE_INVALID_ARGUMENT);
+  }
+}
+
+TEST_CASE("nothing is written past the size that the caller gives") {
+  const FakeMachine fake;
+  const Options options = options_for(fake);
+  cuprobe_device_info info{};
+  CHECK(cuprobe_get_device_info(0, options.get(), &info) == CUPROBE_INVALID_ARGUMENT);
+  CHECK(cuprobe_get_device_info(0, options.get(), nullptr) == CUPROBE_INVALID_ARGUMENT);
+  info.size = offsetof(cuprobe_device_info, name);
+  CHECK(cuprobe_get_device_info(0, options.get(), &info) == CUPROBE_OK);
+  CHECK(
+      (info.sm == 90 && info.name[0] == '\0' && info.size == offsetof(cuprobe_device_info, name)));
+}
+
+TEST_CASE("a driver without a GPU has no devices, and still has its symbols") {
+  const FakeMachine fake({R"({"cuInit": 100})"});
+  const Options options = options_for(fake);
+  int count = -1;
+  CHECK((cuprobe_device_count(options.get(), &count) == CUPROBE_OK && count == 0));
+  cuprobe_device_info info{sizeof info};
+  CHECK(cuprobe_get_device_info(0, options.get(), &info) == CUPROBE_UNAVAILABLE);
+  CHECK(cuprobe_driver_symbol("cuInit", options.get()) != nullptr);
+  CHECK(cuprobe_driver_symbol(nullptr, options.get()) == nullptr);
+  CHECK(cuprobe_driver_symbol("cuAbsent", options.get()) == nullptr);
+  CHECK_HAS(cuprobe_last_error(), "cuAbsent");
+  cuprobe_options_set_driver_path(options.get(), "/absent/libcuda.so.1");
+  CHECK(cuprobe_driver_symbol("cuInit", options.get()) == nullptr);
+}
+
+TEST_CASE("a program without device code has no targets") {
+  CHECK(text_from(cuprobe_compiled_targets).empty());
+}
+
 TEST_CASE("targets, verdicts and the header line") {
   const FakeMachine fake;
   const Options options = options_for(fake);
