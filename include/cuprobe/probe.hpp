@@ -34,10 +34,6 @@ struct ProbeOptions {
 /// CUDA. Like every call here it is thread-safe, caches nothing and creates no context.
 CUPROBE_API Machine probe(const ProbeOptions& options = {});
 
-/// The same answer from a child process, so that a driver that hangs or crashes is a state and this
-/// process stays uninitialised. It returns by the deadline whatever other threads do.
-CUPROBE_API Machine probe_isolated(const ProbeOptions& options = {});
-
 /// What the child process does besides probing.
 struct IsolatedOptions {
   /// Creates a context on each GPU in turn, which takes a few tenths of a second each.
@@ -60,8 +56,14 @@ struct IsolatedProbe {
   std::vector<ContextTrial> contexts;  ///< One for each device, with `try_contexts`.
 };
 
+#ifndef CUPROBE_PROBE_ONLY
+/// The answer of probe(), from a child process, so that a driver that hangs or crashes is a state
+/// and this process stays uninitialised. It returns by the deadline whatever other threads do.
+CUPROBE_API Machine probe_isolated(const ProbeOptions& options = {});
+
 /// The same, and more. Contexts are created only in the child.
 CUPROBE_API IsolatedProbe probe_isolated(const ProbeOptions& options, const IsolatedOptions& more);
+#endif
 
 /// One GPU, in this process. An index at or past the count is an error.
 CUPROBE_API Result<Device> query_device(int index, const ProbeOptions& options = {});

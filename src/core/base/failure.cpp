@@ -2,6 +2,7 @@
 #include "core/base/failure.hpp"
 
 #include <cstdint>
+#include <new>
 #include <ostream>
 #include <stdexcept>
 #include <string>
@@ -31,6 +32,16 @@ void fail(ErrorCode code, std::string cause) { throw Failure{code, std::move(cau
 
 void fail_damaged(std::uint64_t offset, const std::string& cause) {
   fail(ErrorCode::damaged, cat("damaged at offset ", hex(offset), ": ", cause));
+}
+
+Error current_error(const std::string& path) {
+  try {
+    throw;
+  } catch (Failure& failure) {
+    return Error{failure.code, path, std::move(failure.cause)};
+  } catch (const std::bad_alloc&) {
+    return Error{ErrorCode::unavailable, path, "out of memory"};
+  }
 }
 
 std::string system_message(int error) { return std::generic_category().message(error); }

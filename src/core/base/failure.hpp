@@ -3,7 +3,6 @@
 #pragma once
 
 #include <cstdint>
-#include <new>
 #include <optional>
 #include <string>
 #include <utility>
@@ -22,14 +21,15 @@ struct Failure {
 /// The text of an `errno` value, without strerror's shared buffer.
 std::string system_message(int error);
 
+/// The Failure or the lack of memory that is being handled. Any other exception is thrown on.
+Error current_error(const std::string& path);
+
 template <class Work>
 auto guarded(const std::string& path, Work work) -> Result<decltype(work())> {
   try {
     return work();
-  } catch (Failure& failure) {
-    return Error{failure.code, path, std::move(failure.cause)};
-  } catch (const std::bad_alloc&) {
-    return Error{ErrorCode::unavailable, path, "out of memory"};
+  } catch (...) {
+    return current_error(path);
   }
 }
 

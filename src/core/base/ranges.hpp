@@ -1,9 +1,13 @@
-// The standard algorithms, for a whole range at a time.
+// Searches of a whole range at a time.
+//
+// They are plain loops, because libstdc++ unrolls its own four times, which costs every program
+// that embeds us size and compile time.
 #pragma once
 
 #include <algorithm>
 #include <cstddef>
 #include <iterator>
+#include <utility>
 #include <vector>
 
 namespace cuprobe {
@@ -26,9 +30,11 @@ void insert_sorted(std::vector<T>& list, const T& value) {
 
 /// The first element that `matches`, or null.
 template <class Range, class Predicate>
-auto* find_first(Range& range, Predicate matches) {
-  const auto found = std::find_if(std::begin(range), std::end(range), matches);
-  return found == std::end(range) ? nullptr : &*found;
+auto find_first(Range& range, Predicate matches) -> decltype(&*std::begin(range)) {
+  for (auto& element : range) {
+    if (matches(element)) return &element;
+  }
+  return nullptr;
 }
 
 /// The first element whose `member` has that value, or null.
@@ -39,17 +45,29 @@ auto* find_with(Range& range, Member member, const T& value) {
 
 template <class Range, class Predicate>
 bool any(const Range& range, Predicate matches) {
-  return std::any_of(std::begin(range), std::end(range), matches);
+  for (const auto& element : range) {
+    if (matches(element)) return true;
+  }
+  return false;
 }
 
 template <class T, class Predicate>
 void remove_where(std::vector<T>& list, Predicate matches) {
-  list.erase(std::remove_if(list.begin(), list.end(), matches), list.end());
+  auto kept = list.begin();
+  for (T& element : list) {
+    if (matches(element)) continue;
+    if (&*kept != &element) *kept = std::move(element);
+    ++kept;
+  }
+  list.erase(kept, list.end());
 }
 
 template <class Range, class T>
 bool includes(const Range& range, const T& value) {
-  return std::find(std::begin(range), std::end(range), value) != std::end(range);
+  for (const auto& element : range) {
+    if (element == value) return true;
+  }
+  return false;
 }
 
 }  // namespace cuprobe

@@ -4,7 +4,6 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstring>
-#include <functional>
 #include <string>
 #include <string_view>
 #include <type_traits>
@@ -117,32 +116,32 @@ OpenedLibrary IsolatedDriver::open(const std::string& name) {
   return {message.address, message.text.data(), ""};
 }
 
-template <class... Parameters>
-std::function<int(Parameters...)> IsolatedDriver::find(void* library, const char* symbol,
-                                                       Call call) {
-  Message found;
-  found.kind = Message::Kind::find;
-  found.address = library;
-  if (!exchange(found, symbol) || found.address == nullptr) return nullptr;
+void* IsolatedDriver::find(void* library, const char* symbol) {
+  Message message;
+  message.kind = Message::Kind::find;
+  message.address = library;
+  return exchange(message, symbol) ? message.address : nullptr;
+}
 
-  return [this, call, function = found.address](Parameters... values) {
-    Message message;
-    message.kind = Message::Kind::call;
-    message.call = call;
-    message.address = function;
-    auto packed = message.arguments.begin();
-    (pack(values, *packed++), ...);
-    if (!exchange(message, std::exchange(lent_, {}))) return kNoAnswer;
-    auto answered = message.arguments.cbegin();
-    (copy_back(*answered++, values), ...);
-    return message.status;
-  };
+template <class... Parameters>
+int IsolatedDriver::relay(const EntryPoint<Parameters...>& entry, Parameters... values) {
+  auto& self = *static_cast<IsolatedDriver*>(entry.child);
+  Message message;
+  message.kind = Message::Kind::call;
+  message.call = entry.call;
+  message.address = entry.function;
+  auto packed = message.arguments.begin();
+  (pack(values, *packed++), ...);
+  if (!self.exchange(message, std::exchange(self.lent_, {}))) return kNoAnswer;
+  auto answered = message.arguments.cbegin();
+  (copy_back(*answered++, values), ...);
+  return message.status;
 }
 
 Api IsolatedDriver::resolve(void* library) {
   Api api;
 #define CUPROBE_CALL(member, symbol, need, ...) \
-  api.member = find<__VA_ARGS__>(library, #symbol, Call::member);
+  api.member = {find(library, #symbol), relay<__VA_ARGS__>, this, Call::member};
 #include "core/nvidia/calls.inc"
 #undef CUPROBE_CALL
   return api;

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <chrono>
-#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -37,8 +36,10 @@ class IsolatedDriver final : public DriverProcess {
 
  private:
   bool exchange(Message& message, std::string_view payload);
+  /// The address of a symbol in the child, or null.
+  void* find(void* library, const char* symbol);
   template <class... Parameters>
-  std::function<int(Parameters...)> find(void* library, const char* symbol, Call call);
+  static int relay(const EntryPoint<Parameters...>& entry, Parameters... values);
 
   std::unique_ptr<Child> child_;
   std::string_view lent_;

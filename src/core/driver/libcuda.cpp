@@ -64,8 +64,7 @@ class ThisProcess final : public DriverProcess {
   Api resolve(void* handle) override {
     const SharedLibrary library{handle, ""};
     Api api;
-#define CUPROBE_CALL(member, name, need, ...) \
-  api.member = reinterpret_cast<int (*)(__VA_ARGS__)>(library.symbol(#name));
+#define CUPROBE_CALL(member, name, need, ...) api.member.function = library.symbol(#name);
 #include "core/nvidia/calls.inc"
 #undef CUPROBE_CALL
     return api;
@@ -154,7 +153,8 @@ const char* missing_symbol(const Api& api) {
     log::debug(found ? "resolved " : "libcuda has no ", symbol);
     if (!found && need == Need::required && missing == nullptr) missing = symbol;
   };
-#define CUPROBE_CALL(member, symbol, need, ...) note(api.member != nullptr, #symbol, Need::need);
+#define CUPROBE_CALL(member, symbol, need, ...) \
+  note(static_cast<bool>(api.member), #symbol, Need::need);
 #include "core/nvidia/calls.inc"
 #undef CUPROBE_CALL
   return missing;
@@ -284,7 +284,7 @@ bool is_cuda_initialised(const ProbeOptions& options) {
   if (library == nullptr) return false;
   const Api api = ThisProcess().resolve(library);
   int count = 0;
-  return api.device_count != nullptr && api.device_count(&count) == status::SUCCESS;
+  return api.device_count && api.device_count(&count) == status::SUCCESS;
 }
 
 }  // namespace cuprobe

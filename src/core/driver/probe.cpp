@@ -31,7 +31,7 @@ Result<Device> only_device(Machine machine) {
 /// The index of the calling thread's device. A handle need not equal its index.
 int current_index(Libcuda& libcuda) {
   const Api& api = libcuda.api;
-  if (!libcuda.ready() || api.context_device == nullptr) return 0;
+  if (!libcuda.ready() || !api.context_device) return 0;
   int current = 0;
   const int code = api.context_device(&current);
   if (code == status::INVALID_CONTEXT || code == status::CONTEXT_IS_DESTROYED) return 0;
@@ -76,7 +76,7 @@ void initialise(Libcuda& libcuda) {
     log::info(libcuda.driver.reason);
   }
   if (!libcuda.ready()) return;
-  if (int mode = 0; api.loading_mode != nullptr && api.loading_mode(&mode) == status::SUCCESS) {
+  if (int mode = 0; api.loading_mode && api.loading_mode(&mode) == status::SUCCESS) {
     if (mode == kEagerLoading) libcuda.driver.module_loading = ModuleLoading::eager;
     if (mode == kLazyLoading) libcuda.driver.module_loading = ModuleLoading::lazy;
   }

@@ -4,7 +4,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
-#include <functional>
+#include <iterator>
 #include <limits>
 #include <map>
 #include <optional>
@@ -29,11 +29,18 @@ namespace {
 
 using A = Attribute;
 
-constexpr std::pair<Attribute, std::string_view> kAttributes[] = {
-#define CUPROBE_ATTRIBUTE(id, name) {A::name, #name},
+constexpr Attribute kAttributes[] = {
+#define CUPROBE_ATTRIBUTE(id, name) A::name,
 #include "core/nvidia/attributes.inc"
 #undef CUPROBE_ATTRIBUTE
 };
+
+/// Their names in the same order, each before a space. One text needs no table of addresses.
+constexpr std::string_view kAttributeNames =
+#define CUPROBE_ATTRIBUTE(id, name) #name " "
+#include "core/nvidia/attributes.inc"
+#undef CUPROBE_ATTRIBUTE
+    ;
 
 constexpr Attribute kAttributesOfLine[] = {A::COMPUTE_CAPABILITY_MAJOR, A::COMPUTE_CAPABILITY_MINOR,
                                            A::MULTIPROCESSOR_COUNT,     A::INTEGRATED,
@@ -130,18 +137,18 @@ void derive_figures(Device& device) {
   }
 }
 
-std::optional<std::string> read_text(const std::function<int(char*, int, int)>& call, int handle) {
+std::optional<std::string> read_text(const EntryPoint<char*, int, int>& call, int handle) {
   std::array<char, kTextBytes + 1> text{};
-  if (call == nullptr || call(text.data(), kTextBytes, handle) != status::SUCCESS) {
+  if (!call || call(text.data(), kTextBytes, handle) != status::SUCCESS) {
     return std::nullopt;
   }
   return text.data();
 }
 
 std::optional<std::string> read_uuid(const Api& api, int handle, const std::string& name) {
-  const auto ask = [&](const std::function<int(Uuid*, int)>& call) {
+  const auto ask = [&](const EntryPoint<Uuid*, int>& call) {
     Uuid bytes{};
-    const bool answered = call != nullptr && call(&bytes, handle) == status::SUCCESS;
+    const bool answered = call && call(&bytes, handle) == status::SUCCESS;
     return answered ? std::optional(bytes) : std::nullopt;
   };
   const auto card = ask(api.card_uuid);
@@ -164,7 +171,7 @@ std::optional<std::vector<int>> read_peers(const Api& api, int handle, int index
     if (other == index) continue;
     int peer = 0;
     int reachable = 0;
-    if (api.can_access_peer == nullptr || api.device(&peer, other) != status::SUCCESS ||
+    if (!api.can_access_peer || api.device(&peer, other) != status::SUCCESS ||
         api.can_access_peer(&reachable, handle, peer) != status::SUCCESS) {
       return std::nullopt;
     }
@@ -191,15 +198,17 @@ Result<Device> read_device(const Api& api, int index, int count, Detail detail) 
     device.total_memory_bytes = bytes;
   }
   Answers answers;
-  for (const auto& [attribute, name] : kAttributes) {
+  const std::vector<std::string_view> names = split(kAttributeNames, ' ');
+  for (std::size_t i = 0; i < std::size(kAttributes); ++i) {
+    const Attribute attribute = kAttributes[i];
     if (detail == Detail::line && !includes(kAttributesOfLine, attribute)) continue;
     int value = 0;
     if (const int code = api.attribute(&value, static_cast<int>(attribute), handle); code != 0) {
-      log::debug("device ", index, ": attribute ", name, " gave ", status_name(code));
+      log::debug("device ", index, ": attribute ", names[i], " gave ", status_name(code));
       continue;
     }
     answers.values[attribute] = value;
-    device.attributes.emplace(lower(name), value);
+    device.attributes.emplace(lower(names[i]), value);
   }
   fill_fields(answers, device);
   derive_figures(device);

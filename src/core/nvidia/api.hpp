@@ -2,7 +2,6 @@
 #pragma once
 
 #include <array>
-#include <functional>
 
 #include <cuprobe/version.hpp>
 
@@ -23,9 +22,32 @@ enum class Attribute {
 constexpr int kEagerLoading = 1;
 constexpr int kLazyLoading = 2;
 
-/// libcuda's entry points, in this process or a child. One that the driver lacks is null.
+/// The rows of calls.inc.
+enum class Call {
+#define CUPROBE_CALL(member, ...) member,
+#include "core/nvidia/calls.inc"
+#undef CUPROBE_CALL
+};
+
+/// One function of libcuda, in this process or in a child. It tests false where the driver lacks
+/// it. Unlike a `std::function` it is plain data, so an Api costs no code to copy or destroy.
+template <class... Parameters>
+struct EntryPoint {
+  void* function = nullptr;  ///< Its address in the process that holds the driver.
+  /// Where that is a child, `relay` has `child` make the call.
+  int (*relay)(const EntryPoint& self, Parameters... values) = nullptr;
+  void* child = nullptr;
+  Call call{};
+
+  explicit operator bool() const { return function != nullptr; }
+  int operator()(Parameters... values) const {
+    if (relay != nullptr) return relay(*this, values...);
+    return reinterpret_cast<int (*)(Parameters...)>(function)(values...);
+  }
+};
+
 struct Api {
-#define CUPROBE_CALL(member, symbol, need, ...) std::function<int(__VA_ARGS__)> member;
+#define CUPROBE_CALL(member, symbol, need, ...) EntryPoint<__VA_ARGS__> member;
 #include "core/nvidia/calls.inc"
 #undef CUPROBE_CALL
 };

@@ -18,13 +18,6 @@
 
 namespace cuprobe {
 
-/// The rows of nvidia/calls.inc.
-enum class Call {
-#define CUPROBE_CALL(member, ...) member,
-#include "core/nvidia/calls.inc"
-#undef CUPROBE_CALL
-};
-
 /// A request, which comes back as its own answer. A request may be followed by a payload.
 struct Message {
   enum class Kind {

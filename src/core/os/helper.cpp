@@ -72,7 +72,7 @@ void let_faults_kill() {
   ::setrlimit(RLIMIT_CORE, &no_core_file);
 }
 
-void open_library(const char* name, Message& message) {
+void answer_open(const char* name, Message& message) {
   message.address = ::dlopen(name, RTLD_NOW | RTLD_LOCAL);
   link_map* map = nullptr;
   const char* text = name;
@@ -100,7 +100,7 @@ void open_library(const char* name, Message& message) {
       read_from_host(payload, message.payload_bytes);
     }
     const char* const given = message.payload_bytes > 0 ? payload : "";
-    if (message.kind == Message::Kind::open) open_library(given, message);
+    if (message.kind == Message::Kind::open) answer_open(given, message);
     if (message.kind == Message::Kind::find) message.address = ::dlsym(message.address, given);
     if (message.kind == Message::Kind::call) message.status = invoke(message, given);
   }

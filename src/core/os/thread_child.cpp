@@ -30,7 +30,7 @@ struct Mailbox {
   std::string payload;
 };
 
-void open_library(const std::string& name, Message& message) {
+void answer_open(const std::string& name, Message& message) {
   const SharedLibrary library = SharedLibrary::open(name);
   const std::string text =
       library.handle != nullptr ? library.path().value_or(name) : library.error;
@@ -39,7 +39,7 @@ void open_library(const std::string& name, Message& message) {
 }
 
 void answer(Message& message, const std::string& payload) {
-  if (message.kind == Message::Kind::open) open_library(payload, message);
+  if (message.kind == Message::Kind::open) answer_open(payload, message);
   if (message.kind == Message::Kind::find) {
     message.address = SharedLibrary{message.address, ""}.symbol(payload.c_str());
   }

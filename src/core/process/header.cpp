@@ -47,17 +47,18 @@ struct LoadedModule {
 
 std::vector<LoadedModule> worst_first(const ProgramCode& program, const Platform& platform) {
   std::vector<LoadedModule> modules;
-  for (const Binary& binary : program.own) {
-    modules.push_back({&binary, assess_units(binary, platform)});
+  for (const std::vector<Binary>* binaries : {&program.own, &program.nvidia_libraries}) {
+    for (const Binary& binary : *binaries) {
+      LoadedModule judged{&binary, assess_units(binary, platform)};
+      // The targets of a sound library of NVIDIA's would pass for the program's own.
+      if (binaries != &program.own && !judged.is_at_fault()) continue;
+      const auto is_as_bad = [&](const LoadedModule& other) {
+        return other.concern() >= judged.concern();
+      };
+      const auto place = std::partition_point(modules.begin(), modules.end(), is_as_bad);
+      modules.insert(place, std::move(judged));
+    }
   }
-  for (const Binary& binary : program.nvidia_libraries) {
-    LoadedModule judged{&binary, assess_units(binary, platform)};
-    // The targets of a sound library of NVIDIA's would pass for the program's own.
-    if (judged.is_at_fault()) modules.push_back(std::move(judged));
-  }
-  std::stable_sort(
-      modules.begin(), modules.end(),
-      [](const LoadedModule& a, const LoadedModule& b) { return a.concern() > b.concern(); });
   return modules;
 }
 

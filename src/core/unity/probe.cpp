@@ -14,7 +14,6 @@
 #include "core/capi/device.cpp"
 #include "core/driver/contexts.cpp"
 #include "core/driver/describe.cpp"
-#include "core/driver/isolated.cpp"
 #include "core/driver/libcuda.cpp"
 #include "core/driver/libcuda_file.cpp"
 #include "core/driver/read_device.cpp"
@@ -23,3 +22,6 @@
 #include "core/nvidia/releases.cpp"
 #include "core/os/files.cpp"
 #include "core/os/system.cpp"
+#ifndef CUPROBE_PROBE_ONLY
+#include "core/driver/isolated.cpp"
+#endif
