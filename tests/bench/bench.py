@@ -48,6 +48,15 @@ def milliseconds(command: Command) -> float:
     return (time.perf_counter() - start) * 1000
 
 
+def processor_seconds(command: Command) -> float:
+    def so_far() -> float:
+        return os.times().children_user + os.times().children_system
+
+    before = so_far()
+    run(command)
+    return so_far() - before
+
+
 def medians(rounds: int, *commands: Command) -> list[float]:
     """Takes turns, so that a busy moment costs every command alike. The first round warms up."""
     samples = [[milliseconds(command) for command in commands] for _ in range(rounds + 1)]
@@ -199,6 +208,27 @@ def start_up() -> None:
         print(f"without a driver: {ours:.1f} ms; an empty C++ program {empty:.1f} ms")
 
 
+def embed_two_files() -> None:
+    forms = {
+        "whole": [],
+        "system codecs": ["-DCUPROBE_SYSTEM_CODECS"],
+        "probe only": ["-DCUPROBE_PROBE_ONLY"],
+    }
+    with tempfile.TemporaryDirectory() as folder:
+        run([Path(__file__).parents[2] / "scripts/amalgamate", folder])
+        program, loader = Path(folder, "app"), Path(folder, "cuprobe.o")
+        link: Command = ["g++", "-s", Path(__file__).with_name("empty.cpp"), "-o", program]
+        run(link)
+        empty_bytes = program.stat().st_size
+        for name, flags in forms.items():
+            source = f"{folder}/cuprobe.cpp"
+            build: Command = ["g++", "-std=c++17", "-O2", *flags, "-c", source, "-o", loader]
+            seconds = min(processor_seconds(build) for _ in range(3))
+            run([*link, loader, "-Wl,--as-needed", "-lzstd", "-llz4"])
+            added = (program.stat().st_size - empty_bytes) / 1000
+            print(f"the two files, {name}: {seconds:.1f} s, adds {added:.0f} KB", flush=True)
+
+
 PARTS = {
     "libraries": scan_libraries,
     "kernels": list_kernels,
@@ -207,6 +237,7 @@ PARTS = {
     "environment": check_environment,
     "containers": scale_up,
     "start": start_up,
+    "two_files": embed_two_files,
 }
 
 if __name__ == "__main__":

@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 
 import pytest
+from adopters import PROBE_ONLY, compile_two_files
 from harness import (
     SOURCE,
     cuda_include,
@@ -26,12 +27,37 @@ pytestmark = pytest.mark.skipif(
 
 
 @pytest.fixture(scope="session")
-def files(tmp_path_factory):
+def folder(tmp_path_factory):
     """A machine that cannot fetch the decoders is given the folder in CUPROBE_TWO_FILES."""
-    folder = os.environ.get("CUPROBE_TWO_FILES")
-    if not folder:
-        must(SOURCE / "scripts/amalgamate", folder := tmp_path_factory.mktemp("two_files"))
-    return [f"-I{folder}", Path(folder, "cuprobe.cpp")]
+    if given := os.environ.get("CUPROBE_TWO_FILES"):
+        return Path(given).resolve()
+    must(SOURCE / "scripts/amalgamate", made := tmp_path_factory.mktemp("two_files"))
+    return made
+
+
+@pytest.fixture(scope="session")
+def files(folder, tmp_path_factory):
+    """What a compiler's line needs. They are compiled once, since time on a GPU is dear."""
+    output = tmp_path_factory.mktemp("loader") / "cuprobe.o"
+    return [f"-I{folder}", compile_two_files(folder, output)]
+
+
+def test_the_c_example_prints_the_device(files, tmp_path):
+    example = SOURCE / "examples/device_info.c"
+    must("cc", example, *files, "-lstdc++", "-lm", "-ldl", "-pthread", "-o", tmp_path / "app")
+    said = must(tmp_path / "app")
+    print(said)
+    gib, driver = GPU["total_memory_bytes"] >> 30, GPU["driver_version"]
+    assert f"0: {GPU['name']}, sm_{SM}, {GPU['sm_count']} SMs, {gib} GiB, driver {driver}\n" in said
+
+
+def test_a_program_that_only_probes_prints_the_device(folder, tmp_path):
+    sources = [f"-I{folder}", SOURCE / "examples/list_gpus.cpp", folder / "cuprobe.cpp"]
+    must("c++", "-std=c++17", PROBE_ONLY, *sources, "-ldl", "-pthread", "-o", tmp_path / "app")
+    said = must(tmp_path / "app")
+    print(said)
+    assert said.startswith(f"{GPU['name']} (device 0, sm_{SM}, {GPU['sm_count']} SMs")
+    assert ("integrated" in said.splitlines()[0]) == GPU["integrated"]
 
 
 @needs_nvcc
@@ -45,7 +71,7 @@ def files(tmp_path_factory):
     ],
     ids=["native", "jit", "fails"],
 )
-def test_a_benchmark_from_one_nvcc_line(files, tmp_path, target, words, with_jit, without_jit):
+def test_a_benchmark(files, tmp_path, target, words, with_jit, without_jit):
     program = nvcc(tmp_path / "app", "-std=c++17", target, SOURCE / "examples/benchmark.cu", *files)
     env = {"CUDA_CACHE_DISABLE": 1}
     done = run(program, env=env)

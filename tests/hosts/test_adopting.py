@@ -58,7 +58,9 @@ def test_cu_get_proc_address_asks_for_the_programs_kind_of_stream(
     program, library, h100, flags, wanted
 ):
     source = "int cuGetProcAddress_v2(char* name, void** f, int v, long flags) { return flags; }"
-    driver = library("libechoes.so", source=source, needs=[h100["LD_LIBRARY_PATH"] + "/libcuda.so.1"])
+    driver = library(
+        "libechoes.so", source=source, needs=[h100["LD_LIBRARY_PATH"] + "/libcuda.so.1"]
+    )
     host = program(
         """const auto api = open_driver({argv[1]});
         const auto find = CUPROBE_DRIVER_CALL(*api, cuGetProcAddress);

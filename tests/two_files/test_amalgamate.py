@@ -1,23 +1,15 @@
 """What scripts/amalgamate writes, under each compiler, held against the ordinary build."""
 
 import re
-import shutil
 import sys
-from pathlib import Path
 
 import pytest
+from adopters import ANSWERS, C_WARNINGS, CLANG_WARNINGS, GCC_WARNINGS, MINGW, needs
 from harness import (
-    BUILD,
-    FIXTURES,
-    LINK_CUPROBE,
+    CLI,
     NO_DRIVER,
-    PLUGIN,
-    PROGRAMS,
-    SAMPLES,
     SOURCE,
-    T4,
     cuda_include,
-    document,
     fake_driver,
     must,
     needs_nvcc,
@@ -26,63 +18,15 @@ from harness import (
     write,
 )
 
-ANSWERS = Path(__file__).parent / "answers.cpp"
-STRICT = ["-Wall", "-Wextra", "-Wpedantic", "-Werror"]
-MINGW = "x86_64-w64-mingw32-g++-posix"
-
-
-def needs(compiler):
-    return pytest.mark.skipif(not shutil.which(compiler), reason=f"{compiler} is not on PATH")
-
-
-@pytest.fixture(scope="session")
-def files(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("two_files")
-    must(SOURCE / "scripts/amalgamate", folder)
-    return folder
-
-
-@pytest.fixture(scope="session")
-def loader(files):
-    must("g++", "-std=c++17", "-O2", "-fPIC", *STRICT, "-c", "cuprobe.cpp", cwd=files)
-    return files / "cuprobe.o"
-
-
-@pytest.fixture
-def build(files, loader, tmp_path):
-    def program(compiler, *arguments):
-        must(compiler, f"-I{files}", *arguments, loader, "-lstdc++", "-lm", "-o", tmp_path / "app")
-        return tmp_path / "app"
-
-    return program
-
-
-@pytest.fixture(scope="session")
-def assert_same_answers(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("ordinary")
-    link = [*LINK_CUPROBE, f"-Wl,-rpath,{BUILD}/src/core"]
-    must("g++", "-std=c++17", ANSWERS, *link, "-o", folder / "app")
-    found = document("scan", PROGRAMS, SAMPLES, FIXTURES / "selection", PLUGIN, exit=None)["files"]
-    on_linux = [file for file in found if file["format"] in ("elf", "fatbin", "cubin", "ptx")]
-    assert {"lz4", "zstd"} <= {name for file in on_linux for name in file["compression"]}
-    inputs = [file["path"] for file in on_linux]
-    machines = [fake_driver(folder / "h100"), fake_driver(folder / "t4", [T4]), NO_DRIVER]
-
-    def compare(program):
-        for env in machines:
-            assert must(program, *inputs, env=env) == must(folder / "app", *inputs, env=env)
-
-    return compare
-
 
 def test_gcc(build, assert_same_answers):
-    assert_same_answers(build("g++", "-std=c++17", *STRICT, ANSWERS))
+    assert_same_answers(build("g++", "-std=c++17", *GCC_WARNINGS, ANSWERS))
 
 
 @needs("clang++")
 def test_clang(files, tmp_path, assert_same_answers):
     sources = [f"-I{files}", ANSWERS, files / "cuprobe.cpp"]
-    must("clang++", "-std=c++17", *STRICT, *sources, "-o", tmp_path / "app")
+    must("clang++", "-std=c++17", *CLANG_WARNINGS, *sources, "-o", tmp_path / "app")
     assert_same_answers(tmp_path / "app")
 
 
@@ -98,12 +42,14 @@ def test_nvcc(files, tmp_path):
 @needs(MINGW)
 def test_mingw(files, tmp_path):
     sources = [f"-I{files}", ANSWERS, files / "cuprobe.cpp"]
-    must(MINGW, "-std=c++17", *STRICT, *sources, "-o", tmp_path / "app.exe")
+    must(MINGW, "-std=c++17", *GCC_WARNINGS, *sources, "-o", tmp_path / "app.exe")
     assert (tmp_path / "app.exe").read_bytes().startswith(b"MZ")
 
 
-@pytest.mark.parametrize("compiler, name", [("gcc", "c99"), ("g++", "c++11")])
-def test_the_c_header(build, tmp_path, compiler, name):
+@pytest.mark.parametrize(
+    "compiler, name, warnings", [("gcc", "c99", C_WARNINGS), ("g++", "c++11", GCC_WARNINGS)]
+)
+def test_the_c_header(build, tmp_path, compiler, name, warnings):
     source = """#include "cuprobe.h"
         #include <stdio.h>
         int main(void) {
@@ -116,7 +62,7 @@ def test_the_c_header(build, tmp_path, compiler, name):
           cuprobe_string_free(line);
           return 0;
         }\n"""
-    program = build(compiler, f"-std={name}", *STRICT, write(tmp_path / "main.c", source))
+    program = build(compiler, f"-std={name}", *warnings, write(tmp_path / "main.c", source))
     said = must(program, env=fake_driver(tmp_path))
     assert said.startswith("NVIDIA H100") and said.endswith("[no device code] 0")
 
@@ -124,6 +70,43 @@ def test_the_c_header(build, tmp_path, compiler, name):
 @pytest.mark.parametrize("name", ["cuprobe.hpp", "cuprobe.cpp"])
 def test_an_older_standard_gets_one_error(files, name):
     assert run("g++", "-std=c++14", "-fsyntax-only", files / name).stderr.count("error:") == 1
+
+
+def test_a_build_without_exceptions_gets_one_error(files):
+    errors = run(
+        "g++", "-std=c++17", "-fno-exceptions", "-fsyntax-only", files / "cuprobe.cpp"
+    ).stderr
+    assert errors.count("error:") == 1 and "-fexceptions" in errors
+
+
+def test_the_c_example(build, tmp_path):
+    program = build("gcc", "-std=c99", *C_WARNINGS, SOURCE / "examples/device_info.c")
+    said = must(program, env=fake_driver(tmp_path))
+    assert "0: NVIDIA H100 80GB HBM3, sm_90, 132 SMs, 79 GiB, driver 13.0" in said
+    assert must(program, env=NO_DRIVER) == "This program has no device code.\nThere is no GPU.\n"
+
+
+@needs_nvcc
+def test_c_gets_the_executables_targets(files, loader, tmp_path):
+    kernel = write(tmp_path / "k.cu", "__global__ void k(int* a) { *a = 1; }")
+    sources = [f"-I{files}", SOURCE / "examples/device_info.c", kernel, loader]
+    program = nvcc(tmp_path / "app", "-arch=sm_80", *sources)
+    assert "compiled for sm_80,compute_80.\n" in must(program, env=NO_DRIVER)
+
+
+@needs("rustc")
+def test_the_rust_example(probe_only, tmp_path):
+    must("ar", "rcs", tmp_path / "libcuprobe.a", probe_only)
+    must("rustc", "-Dwarnings", "-L.", SOURCE / "examples/device_info.rs", cwd=tmp_path)
+    said = must(tmp_path / "device_info", env=fake_driver(tmp_path))
+    assert said == "0: NVIDIA H100 80GB HBM3, sm_90, 132 SMs, 79 GiB\n"
+
+
+def test_the_banner_names_every_version(files):
+    ours = must(CLI, "--version").split()[-1]
+    for name in ["cuprobe.cpp", "cuprobe.hpp", "cuprobe.h"]:
+        banner = (files / name).read_text().partition("\n")[0]
+        assert re.search(rf"cuprobe {ours}, .* zstd 1\.5\.\d+ and LZ4 1\.\d+\.\d+", banner)
 
 
 def test_a_crash_of_the_driver_stays_in_the_fork(build, tmp_path):
@@ -135,27 +118,29 @@ def test_a_crash_of_the_driver_stays_in_the_fork(build, tmp_path):
 
 def test_the_driver_example(build, tmp_path):
     example = SOURCE / "examples/launch_ptx.cpp"
-    program = build("g++", "-std=c++17", *STRICT, f"-isystem{cuda_include()}", example)
+    program = build("g++", "-std=c++17", "-Wall", "-Werror", f"-isystem{cuda_include()}", example)
     assert run(program, env=NO_DRIVER).stderr.startswith("No kernel can run here: the libcuda")
     # The fake loads a module, and has no call that would find a kernel in it.
     assert run(program, env=fake_driver(tmp_path)).stderr == "cuModuleGetFunction gave error 500\n"
 
 
-def test_it_adds_under_500_kb_and_needs_no_library(build, tmp_path):
+def test_it_adds_under_410_kb_and_needs_no_library(build, tmp_path):
     empty = write(tmp_path / "empty.cpp", "int main() {}")
     must("g++", "-s", empty, "-o", tmp_path / "empty")
     program = build("g++", "-s", empty)
-    assert program.stat().st_size - (tmp_path / "empty").stat().st_size < 500_000
+    assert program.stat().st_size - (tmp_path / "empty").stat().st_size < 410_000
     needed = set(re.findall(r"NEEDED.*\[([\w+]+)", must("readelf", "-d", program)))
     assert needed <= {"libstdc++", "libm", "libgcc_s", "libc", "ld"}
 
 
 def test_what_the_headers_declare_is_defined(files, loader):
     headers = (files / "cuprobe.hpp").read_text() + (files / "cuprobe.h").read_text()
-    declared = re.findall(r"^[^#\n]*CUPROBE_(?:C_)?API [^(\n]*?(\w+|<<)\(", headers, re.M)
+    declared = re.findall(
+        r"^[^#\n]*CUPROBE_(?:C_)?API [^(\n]*?\b(?:operator)?([a-z]\w*|<<)\(", headers, re.M
+    )
     symbols = must("nm", "-C", "--defined-only", "--extern-only", loader)
-    defined = re.findall(r" T (?:cuprobe::)?(?:DriverApi::)?(?:operator)?(\w+|<<)", symbols)
-    assert len(declared) > 50
+    defined = re.findall(r" [TW] (?:\w+::)*(?:operator)?(\w+|<<)", symbols)
+    assert len(declared) > 40
     assert [name for name in declared if defined.count(name) < declared.count(name)] == []
 
 

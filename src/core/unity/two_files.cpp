@@ -1,7 +1,4 @@
 // What scripts/amalgamate puts into cuprobe.cpp. The ordinary build does not compile this file.
-// The script copies a header only where it is first named, which must not be for one system alone.
-#include "core/base/compiler.hpp"
-// The sources.
 #include "core/base/log_plain.cpp"
 #include "core/unity/probe.cpp"
 
