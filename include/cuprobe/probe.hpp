@@ -9,6 +9,7 @@
 
 #include <cuprobe/device.hpp>
 #include <cuprobe/export.hpp>
+#include <cuprobe/flag.hpp>
 #include <cuprobe/machine.hpp>
 #include <cuprobe/result.hpp>
 #include <cuprobe/runtime.h>
@@ -33,10 +34,6 @@ struct ProbeOptions {
 /// CUDA. Like every call here it is thread-safe, caches nothing and creates no context.
 CUPROBE_API Machine probe(const ProbeOptions& options = {});
 
-/// The same answer from a child process, so that a driver that hangs or crashes is a state and this
-/// process stays uninitialised. It returns by the deadline whatever other threads do.
-CUPROBE_API Machine probe_isolated(const ProbeOptions& options = {});
-
 /// What the child process does besides probing.
 struct IsolatedOptions {
   /// Creates a context on each GPU in turn, which takes a few tenths of a second each.
@@ -46,7 +43,7 @@ struct IsolatedOptions {
 /// What came of creating a context on one GPU.
 struct ContextTrial {
   int index = 0;                                   ///< As in Device.
-  std::optional<bool> created;                     ///< Empty where the driver gave no answer.
+  Flag created;                                    ///< Empty where the driver gave no answer.
   std::optional<std::uint64_t> free_memory_bytes;  ///< With that context in place.
   std::optional<int> cuda_error;                   ///< The `CUresult` of the call that failed.
   std::string reason;                              ///< Why there is no context, or no figure.
@@ -59,8 +56,14 @@ struct IsolatedProbe {
   std::vector<ContextTrial> contexts;  ///< One for each device, with `try_contexts`.
 };
 
+#ifndef CUPROBE_PROBE_ONLY
+/// The answer of probe(), from a child process, so that a driver that hangs or crashes is a state
+/// and this process stays uninitialised. It returns by the deadline whatever other threads do.
+CUPROBE_API Machine probe_isolated(const ProbeOptions& options = {});
+
 /// The same, and more. Contexts are created only in the child.
 CUPROBE_API IsolatedProbe probe_isolated(const ProbeOptions& options, const IsolatedOptions& more);
+#endif
 
 /// One GPU, in this process. An index at or past the count is an error.
 CUPROBE_API Result<Device> query_device(int index, const ProbeOptions& options = {});

@@ -21,6 +21,7 @@
 #include "core/base/paths.hpp"
 #include "core/base/ranges.hpp"
 #include "core/base/text.hpp"
+#include "core/binary/summary.hpp"
 #include "core/compat/assess.hpp"
 #include "core/compat/selection.hpp"
 #include "core/driver/probe.hpp"
@@ -46,24 +47,19 @@ struct LoadedModule {
 
 std::vector<LoadedModule> worst_first(const ProgramCode& program, const Platform& platform) {
   std::vector<LoadedModule> modules;
-  for (const Binary& binary : program.own) {
-    modules.push_back({&binary, assess_units(binary, platform)});
+  for (const std::vector<Binary>* binaries : {&program.own, &program.nvidia_libraries}) {
+    for (const Binary& binary : *binaries) {
+      LoadedModule judged{&binary, assess_units(binary, platform)};
+      // The targets of a sound library of NVIDIA's would pass for the program's own.
+      if (binaries != &program.own && !judged.is_at_fault()) continue;
+      const auto is_as_bad = [&](const LoadedModule& other) {
+        return other.concern() >= judged.concern();
+      };
+      const auto place = std::partition_point(modules.begin(), modules.end(), is_as_bad);
+      modules.insert(place, std::move(judged));
+    }
   }
-  for (const Binary& binary : program.nvidia_libraries) {
-    LoadedModule judged{&binary, assess_units(binary, platform)};
-    // The targets of a sound library of NVIDIA's would pass for the program's own.
-    if (judged.is_at_fault()) modules.push_back(std::move(judged));
-  }
-  std::stable_sort(
-      modules.begin(), modules.end(),
-      [](const LoadedModule& a, const LoadedModule& b) { return a.concern() > b.concern(); });
   return modules;
-}
-
-void add_targets(const Summary& summary, std::vector<Target>& targets) {
-  for (const auto* list : {&summary.cubin, &summary.ptx, &summary.lto}) {
-    for (const Target& target : *list) insert_sorted(targets, target);
-  }
 }
 
 std::string without_a_gpu(const ProgramCode& program) {
@@ -77,6 +73,15 @@ std::string without_a_gpu(const ProgramCode& program) {
   }
   if (!targets.empty()) return "compiled for " + join(targets);
   return unknown ? "device code unknown: " + *unknown : "no device code";
+}
+
+/// " from compute_90". It is left out where the one target that the line has `named` says as much.
+std::string from_which_ptx(const Assessment& result, const std::vector<Target>& named) {
+  std::vector<Target> compiled = result.selected;
+  remove_where(compiled, [](const Target& target) { return target.kind == ImageKind::cubin; });
+  const bool is_implied = named.size() == 1 && compiled.size() == 1 &&
+                          target_number(named[0]) == target_number(compiled[0]);
+  return is_implied || compiled.empty() ? "" : " from " + join(compiled);
 }
 
 /// `subject` is a library's name and a space, or empty for the executable.
@@ -95,7 +100,7 @@ std::string fault_of(const LoadedModule& module, const std::string& subject,
                                 has_cubin_that_fits ? "" : ", NOT " + sm_name(platform.gpu));
   if (module.concern() == Concern::jit) {
     return cat("WARNING: ", built, ": ", result.units.native > 0 ? "partly " : "",
-               "running via PTX JIT",
+               "running via PTX JIT", from_which_ptx(result, targets),
                platform.jit.forced_by ? ", forced by " + *platform.jit.forced_by : "");
   }
   if (result.verdict == Verdict::partial) return cat("WARNING: ", built, ": ", result.reason);
@@ -179,8 +184,7 @@ bool runs_natively(const Machine& machine, int device_index) {
   if (!platform) return false;
   const ProgramCode program = read_program_code(platform);
   const std::vector<LoadedModule> modules = worst_first(program, *platform);
-  if (!program.errors.empty() || modules.empty()) return false;
-  return modules.front().concern() != Concern::no_device_code && !modules.front().is_at_fault();
+  return program.errors.empty() && !modules.empty() && is_native(modules.front().detail.assessment);
 }
 
 std::string header_line(const ProbeOptions& options) {
