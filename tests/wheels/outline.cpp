@@ -11,8 +11,11 @@
 
 #include "core/base/text.hpp"
 #include "core/nvidia/releases.hpp"
+#include "tool/engine/steps.hpp"
+#include "tool/inventory/fleet.hpp"
 #include "tool/inventory/inputs.hpp"
-#include "tool/present/check.hpp"
+#include "tool/inventory/survey.hpp"
+#include "tool/present/check_report.hpp"
 
 namespace cuprobe {
 namespace {
@@ -68,7 +71,7 @@ std::string lines_for(const Binary& binary) {
 }
 
 void write_outline(const std::string& wheel) {
-  const Inventory inventory = read_inputs({{wheel}});
+  const Inventory inventory = read_inputs({{wheel}}, Destination::another_machine);
   if (!inventory.errors.empty()) detail::throw_error(inventory.errors[0]);
   std::map<std::string, Binary> files;
   for (const CodeFile& each : inventory.code) files[each.binary.path] = each.binary;
@@ -135,8 +138,10 @@ void check_outline(const std::string& path, const std::string& gpus, const std::
     if (has_device_code(file)) inventory.code.push_back({host.location, std::move(file)});
   }
   const CheckOptions options{{gpus}, {driver}};
-  const Survey survey = survey_of(std::move(inventory), {}, false);
-  write_json(std::cout, check_survey(survey, {}, {}, named_fleet(options), options));
+  const Survey survey = survey_of(std::move(inventory), {}, Destination::another_machine);
+  const Question question = question_for(named_fleet(options));
+  const Situation situation(survey, question);
+  write_json(std::cout, report_of({situation, judge(situation), {}, {}}, {}));
 }
 
 }  // namespace

@@ -93,7 +93,7 @@ std::vector<std::string_view> split(std::string_view text, char separator);
 std::string hex(std::uint64_t value);
 /// The two digits of one byte.
 std::string hex_byte(char byte);
-/// "1 unit", "2 units".
+/// "1 file", "2 files".
 std::string count_of(std::size_t count, std::string_view noun);
 /// "a", "a and b", "a, b and c", or with more than `shown` and one, "a, b and 3 more".
 std::string first_few(const std::vector<std::string>& items, std::size_t shown = 4);

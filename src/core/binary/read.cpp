@@ -248,7 +248,7 @@ const char* to_string(Compression compression) {
 
 const char* to_string(Role role) {
   return name_of(role, "registered", "linked", "relocatable", "device_runtime", "loose", "bare",
-                 "embedded");
+                 "embedded", "text");
 }
 
 const char* to_string(Format format) {

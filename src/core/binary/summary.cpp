@@ -42,7 +42,8 @@ Summary summarize(const Binary& binary) {
   Summary summary;
   summary.unknown = binary.unknown;
   for (const Container& container : binary.containers) {
-    if (container.role != Role::bare && container.role != Role::embedded) ++summary.containers;
+    constexpr Role kWithoutHeader[] = {Role::bare, Role::embedded, Role::text};
+if (!includes(kWithoutHeader, container.role)) ++summary.containers;
     summary.images += container.images.size();
     for (const Image& image : container.images) {
       if (image.has_code && container.role != Role::device_runtime) add_image(summary, image);

@@ -167,7 +167,7 @@ DetailedAssessment conclude(std::vector<Unit>& units, const Binary& binary,
   if (partial) {
     reason = partial_reason(result, units, reason, binary);
   } else if (result.verdict == Verdict::jit && result.units.native > 0) {
-    reason = cat(result.units.jit, " of ", units.size(), " units lack a cubin: ", reason);
+    reason = cat(result.units.jit, " of ", units.size(), " source files lack a cubin: ", reason);
   }
   reason += platform_notes(platform);
   if (wording.gives_jit_cost && ptx_bytes > 0 &&

@@ -185,7 +185,7 @@ std::string explain_cause(const Unit& unit, const Binary& binary, const Platform
   return "";
 }
 
-/// "3 of 9 units are for other GPUs, and 1 is refused by this driver".
+/// "3 of 9 source files were built for other GPUs, and this driver refuses 1 more".
 std::string what_is_missing(const std::vector<Unit>& units) {
   std::size_t for_others = 0;
   std::size_t refused = 0;
@@ -194,12 +194,12 @@ std::string what_is_missing(const std::vector<Unit>& units) {
       ++(lies_with_driver(unit.choice.cause) ? refused : for_others);
     }
   }
-  const auto verb = [](std::size_t count) { return count == 1 ? " is" : " are"; };
-  if (for_others == 0) {
-    return cat(refused, " of ", units.size(), " units", verb(refused), " refused by this driver");
-  }
-  return cat(for_others, " of ", units.size(), " units", verb(for_others), " for other GPUs",
-             refused == 0 ? "" : cat(", and ", refused, verb(refused), " refused by this driver"));
+  const auto some_of_all = [&](std::size_t count) {
+    return cat(count, " of ", units.size(), " source files ", count == 1 ? "is" : "are");
+  };
+  if (for_others == 0) return some_of_all(refused) + " refused by this driver";
+  return cat(some_of_all(for_others), " built for other GPUs",
+             refused == 0 ? "" : cat(", and this driver refuses ", refused, " more"));
 }
 
 }  // namespace
@@ -243,15 +243,15 @@ std::string partial_reason(const Assessment& result, const std::vector<Unit>& un
                            const std::string& cause, const Binary& binary) {
   const std::string kernels = join(result.missing_kernels);
   if (result.general == Verdict::fails) {
-    return cat(result.units.fails, " of ", units.size(),
-               " units will not load, general code among them: ", cause,
+    return cat("the kernels of ", result.units.fails, " of ", units.size(),
+               " source files will not load: ", cause,
                kernels.empty() ? "" : "; missing: " + kernels);
   }
   std::string general = "runs natively";
   if (result.general == Verdict::jit) general = cat("loads through JIT (", cause, ')');
   if (result.general == Verdict::unknown) general = cat("may not load (", cause, ')');
   const NvidiaLibrary* nvidia_library = kernel_library(binary);
-  return cat("its general code ", general, "; ", what_is_missing(units),
+  return cat("its main code ", general, "; ", what_is_missing(units),
              kernels.empty() ? "" : ", such as " + kernels,
              nvidia_library != nullptr
                  ? cat("; by its name it is NVIDIA's ", nvidia_library->product,

@@ -76,10 +76,12 @@ const CauseRow& row_of(Cause cause) {
   return kCauses[index < std::size(kCauses) ? index : static_cast<std::size_t>(Cause::unreadable)];
 }
 
-/// Which driver first reads `--concat` is not known. One as new as the toolkit is taken to.
-CudaVersion first_driver_for_concat(const Image& image) {
-  constexpr CudaVersion kFirstToolkitWithConcat{13, 4};
-  return std::max(kFirstToolkitWithConcat, image.toolkit.value_or(CudaVersion{}));
+/// A driver for CUDA 13.2 was seen to read `--concat`, and one for 13.0 to pass over it.
+constexpr CudaVersion kFirstCudaWithConcat{13, 2};
+
+/// From JetPack 7.2 on, Orin takes the ordinary packages for Arm, whose cubins are for sm_80.
+bool takes_desktop_cubins(const Platform& platform) {
+  return platform.gpu == Capability{8, 7} && platform.driver >= CudaVersion{13, 2};
 }
 
 /// Applies the rules on the driver's version to an image that fits. The last unmet one is told.
@@ -108,7 +110,7 @@ Choice try_image(const Image& image, const Platform& platform) {
     require(exact ? *image.toolkit : CudaVersion{*image.toolkit_major, 0}, Cause::toolkit_too_new);
   }
   if (image.compression == Compression::concat) {
-    require(first_driver_for_concat(image), Cause::concat_too_new);
+    require(kFirstCudaWithConcat, Cause::concat_too_new);
   }
   if (fit(image.target, platform.gpu) == Fit::no) choice.cause = Cause::ptx_for_other_gpu;
   if (is_ptx && platform.jit.disabled_by) choice.cause = Cause::jit_disabled;
@@ -141,6 +143,7 @@ Choice choose_among(const Container& container, const Platform& platform, Sees s
     return is_visible(image.target.kind) && fit(image.target, platform.gpu) == Fit::maybe &&
            loads(try_image(image, platform).cause);
   });
+  if (doubtful != nullptr && takes_desktop_cubins(platform)) return try_image(*doubtful, platform);
   if (loads(choice.cause)) {
     const bool may_be_native = doubtful != nullptr && doubtful->target.kind == ImageKind::cubin;
     if (may_be_native) choice.cause = Cause::ptx_loads_if_cubin_does_not;
@@ -163,7 +166,7 @@ Choice choose_among(const Container& container, const Platform& platform, Sees s
 /// The driver chooses among the other images, and `hidden` explains what is lost by that.
 Choice choose_without_concat(const Container& container, const Image& hidden,
                              const Platform& platform) {
-  const CudaVersion needs = first_driver_for_concat(hidden);
+  const CudaVersion needs = kFirstCudaWithConcat;
   Choice choice = choose_among(container, platform, Sees::all_but_concat);
   if (choice.cause == Cause::cubin_loads) return choice;
   choice.needs = std::max(choice.needs, needs);
@@ -229,7 +232,7 @@ const Image* hidden_by_concat(const Container& container, const Platform& platfo
   if (platform.jit.forced_by || !platform.driver) return nullptr;
   const Image* cubin = best_image(container, ImageKind::cubin, platform.gpu);
   if (cubin == nullptr || cubin->compression != Compression::concat) return nullptr;
-  return *platform.driver < first_driver_for_concat(*cubin) ? cubin : nullptr;
+  return *platform.driver < kFirstCudaWithConcat ? cubin : nullptr;
 }
 
 Choice choose(const Container& container, const Platform& platform) {

@@ -53,7 +53,7 @@ bool is_alike(const Container& a, const Container& b) {
 }
 
 bool is_loose(const Unit& unit) {
-  return unit.container != nullptr && unit.container->role == Role::loose;
+  return unit.container != nullptr && (unit.container->role == Role::loose || unit.container->role == Role::text);
 }
 
 /// As far as this driver can see, the container has no image for the GPU.
@@ -296,7 +296,7 @@ void mark_best_loose(std::vector<Unit>& units) {
 }  // namespace
 
 const Image* hidden_from(const Unit& unit, const Platform& platform) {
-  if (unit.loaded() == nullptr || unit.choice.cause == Cause::cubin_loads) return nullptr;
+  if (unit.loaded() == nullptr || outcome_of(unit) == Verdict::native) return nullptr;
   return hidden_by_concat(*unit.loaded(), platform);
 }
 

@@ -70,6 +70,22 @@ std::optional<std::string> container_sign(const std::string& root) {
   return std::nullopt;
 }
 
+DockerSupport docker_support(const std::string& root) {
+  const auto has_program = [&](const char* name) {
+    constexpr const char* kFolders[] = {"/usr/bin/", "/usr/sbin/", "/usr/local/bin/"};
+    return any(kFolders, [&](const char* folder) { return real_path(cat(root, folder, name)).has_value(); });
+  };
+  if (!has_program("dockerd")) return DockerSupport::no_docker;
+  if (has_program("nvidia-container-runtime-hook") || contains(file_text(root + "/etc/docker/daemon.json"), "nvidia")) {
+    return DockerSupport::whole;
+  }
+  for (const char* folder : {"/etc/cdi", "/var/run/cdi"}) {
+    const auto is_nvidias = [](const std::string& name) { return contains(name, "nvidia"); };
+    if (any(list_folder(root + folder), is_nvidias)) return DockerSupport::cdi_only;
+  }
+  return DockerSupport::none;
+}
+
 /// Reads below `root`. Other systems show nothing.
 GpuSystem read_gpu_system(const std::string& root) {
   GpuSystem system;
@@ -90,8 +106,11 @@ GpuSystem read_gpu_system(const std::string& root) {
   }
   system.container_sign = container_sign(root);
   system.has_wsl_node = real_path(root + "/dev/dxg").has_value();
-  system.wsl = system.has_wsl_node ||
-               contains(lower(file_text(root + "/proc/sys/kernel/osrelease")), "microsoft");
+  const std::string kernel = file_text(root + "/proc/sys/kernel/osrelease");
+  system.wsl = system.has_wsl_node || contains(lower(kernel), "microsoft");
+  // WSL 2 calls its kernel "5.15.167.4-microsoft-standard-WSL2".
+  system.is_wsl_1 = !system.has_wsl_node && ends_with(kernel, "-Microsoft");
+  system.docker = docker_support(root);
   system.jetson = real_path(root + "/etc/nv_tegra_release") || real_path(root + "/dev/nvmap");
   for (const char* node : {"/dev/nvidiactl", "/dev/nvidia-uvm"}) {
     system.control_nodes[node] = read_write_access(root + node);

@@ -35,6 +35,9 @@ struct MigListing {
   std::size_t compute_instances = 0;
 };
 
+/// How Docker on this machine can give a container a GPU.
+enum class DockerSupport { no_docker, none, cdi_only, whole };
+
 struct GpuSystem {
   std::optional<std::vector<PciCard>> pci_cards;  ///< Empty where the bus cannot be seen.
   bool module_loaded = false;
@@ -45,7 +48,9 @@ struct GpuSystem {
   std::optional<std::string> container_sign;  ///< What shows that this is a container.
   bool wsl = false;
   bool has_wsl_node = false;  ///< /dev/dxg, through which WSL reaches the GPU.
+  bool is_wsl_1 = false;
   bool jetson = false;
+  DockerSupport docker = DockerSupport::no_docker;
   std::map<std::string, Access> control_nodes;  ///< Those that CUDA needs, even if missing.
   std::map<std::string, Access> card_nodes;     ///< Each /dev/nvidiaN that exists.
 };

@@ -114,11 +114,26 @@ bool has_made_context(const Facts& facts) {
   return find_with(facts.contexts, &ContextTrial::created, true) != nullptr;
 }
 
+/// A vGPU's name ends in its memory and its series, as "GRID T4-2B" does. The series A and B are for
+/// desktops, and only C and Q have CUDA.
+bool is_vgpu_without_cuda(std::string_view name) {
+  std::string_view type = name.substr(std::min(name.rfind('-'), name.size()));
+  return consume(type, "-") && consume_number(type) && (type == "A" || type == "B" || type == "B4");
+}
+
 void check_contexts(const Facts& facts, Findings& findings) {
   for (std::size_t i = 0; i < facts.contexts.size(); ++i) {
     const ContextTrial& trial = facts.contexts[i];
     const Device& device = facts.machine.devices[i];
     if (!has_failed(trial) || device.compute_mode == ComputeMode::prohibited) continue;
+    if (is_vgpu_without_cuda(device.name)) {
+      findings.push_back({to_string(FindingId::context_failed),
+                          has_made_context(facts) ? Severity::warning : Severity::error,
+                          cat("GPU ", device.index, " is a vGPU of a type that has no CUDA."),
+                          cat("its name is ", device.name, "; ", trial.reason),
+                          "Have the host give this machine a vGPU type that ends in C or Q."});
+      continue;
+    }
     const bool is_busy = trial.cuda_error == status::OUT_OF_MEMORY ||
                          (trial.cuda_error == status::DEVICE_UNAVAILABLE &&
                           device.compute_mode == ComputeMode::exclusive_process);

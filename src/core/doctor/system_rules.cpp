@@ -1,3 +1,4 @@
+// The rules on a machine's hardware, its kernel module, containers and device nodes.
 #include <cuprobe/catalog.hpp>
 
 #include "core/base/text.hpp"
@@ -253,6 +254,14 @@ void check_access(const Facts& facts, Findings& findings) {
 
 void check_wsl(const Facts& facts, Findings& findings) {
   const GpuSystem& system = facts.system;
+  if (system.is_wsl_1 && !is_ready(facts)) {
+    findings.insert(findings.begin(),
+        {to_string(FindingId::wsl_1), Severity::error, "This is WSL 1, which cannot reach a GPU.",
+         "the kernel's release ends in -Microsoft, and there is no /dev/dxg",
+         "In PowerShell, run `wsl --list --verbose` for this distribution's name, and then "
+         "`wsl --set-version NAME 2`. Install NVIDIA's driver on Windows, never inside."});
+    return;
+  }
   if (!system.container_sign || is_ready(facts)) return;
   if (facts.machine.driver.cuda_error == status::NOT_FOUND) {
     findings.push_back(
@@ -269,6 +278,23 @@ void check_wsl(const Facts& facts, Findings& findings) {
   }
 }
 
+/// A note, since the machine's own programs are not affected.
+void check_docker(const Facts& facts, Findings& findings) {
+  const DockerSupport support = facts.system.docker;
+  if (!is_ready(facts) || facts.system.container_sign) return;
+  if (support != DockerSupport::none && support != DockerSupport::cdi_only) return;
+  const bool has_cdi = support == DockerSupport::cdi_only;
+  findings.push_back(
+      {to_string(FindingId::docker_without_gpu), Severity::note,
+       has_cdi ? "Docker gives a container a GPU only through CDI, so `docker run --gpus` may fail."
+               : "Docker has no GPU support here, so `docker run --gpus` fails.",
+       "dockerd is installed, with no nvidia-container-runtime-hook and no nvidia runtime in "
+       "/etc/docker/daemon.json",
+       cat(has_cdi ? "Use `--device nvidia.com/gpu=all`. Or install" : "Install",
+           " NVIDIA's container toolkit, run `sudo nvidia-ctk runtime configure --runtime=docker`, "
+           "and restart Docker.")});
+}
+
 /// A driver that got far enough to give its own cause is explained by that cause.
 bool found_nothing(const Driver& driver) {
   constexpr DriverState kStates[] = {DriverState::not_installed, DriverState::unloadable,
@@ -283,6 +309,7 @@ bool found_nothing(const Driver& driver) {
 void check_system(const Facts& facts, Findings& findings) {
   const GpuSystem& system = facts.system;
   const Driver& driver = facts.machine.driver;
+  check_docker(facts, findings);
   // WSL and Jetson have neither the usual module nor the usual nodes.
   if (system.wsl) return check_wsl(facts, findings);
   if (system.jetson || check_cards(facts, findings)) return;

@@ -124,6 +124,7 @@ const char* obstacle(const Unit& unit) {
   if (unit.container == nullptr) return "the code cannot be read";
   if (unit.choice.cause == Cause::runtime_too_new) return "the CUDA runtime decides, not a load";
   if (unit.container->role == Role::embedded) return "they are data, and may not be meant to load";
+  if (unit.container->role == Role::text) return "they are strings, whose end only the program knows";
   if (unit.container->role != Role::relocatable) return nullptr;
   if (unit.relinked) {
     return "the driver links them at load time, which only the program can ask for";
@@ -241,7 +242,7 @@ Result<Confirmation> ask_driver(const Binary& binary, const Device& device, cons
     }
     for (const auto& [why, count] : unconfirmed) {
       result.units.unknown += count;
-      result.unconfirmed.push_back(cat(count_of(count, "unit"), ": ", why));
+      result.unconfirmed.push_back(cat(count_of(count, "fatbin"), ": ", why));
     }
     result.assessment = conclude(units, binary, *platform, policy).assessment;
     return result;

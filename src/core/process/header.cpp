@@ -120,7 +120,7 @@ std::string all_native(const std::vector<LoadedModule>& modules) {
   }
   if (selected.empty()) return "no device code";
   return cat("compiled for ", join(selected),
-             for_others > 0 ? cat("; ", count_of(for_others, "unit"), " for other GPUs") : "");
+             for_others > 0 ? cat("; ", count_of(for_others, "source file"), " for other GPUs") : "");
 }
 
 std::string on_a_gpu(const ProgramCode& program, const Platform& platform) {

@@ -57,6 +57,8 @@ std::optional<Requirement> with_library_extra(const Distribution* package) {
 Advice advise_wheels(const std::vector<UnmetNeed>& needs, int cuda_major,
                      const Situation& situation) {
   const SurveyedFile& user = *needs[0].user;
+  // Another major version's libraries would only make the mix worse.
+  if (user.owner != nullptr && user.owner->cuda && user.owner->cuda->major != cuda_major) return {};
   std::optional<Requirement> with_extra = with_library_extra(user.owner);
   std::map<std::string, Requirement> wheels;
   std::vector<Requirement> bounded;

@@ -1,8 +1,12 @@
-// Reads what a program or a shared library tells the dynamic linker, from disk or from a stream.
+// Reads what a program or a shared library holds beside fatbinaries, from disk or from a stream.
 #pragma once
 
 #include "core/seam.hpp"
 #include "tool/facts/host_file.hpp"
+#include "tool/inventory/compiler_search.hpp"
+#include "tool/inventory/kept_tables.hpp"
+#include "tool/inventory/ptx_strings.hpp"
+#include "tool/inventory/word_search.hpp"
 
 namespace cuprobe {
 
@@ -12,20 +16,27 @@ std::optional<HostFile> read_host_file(const std::string& path);
 /// The version that a compiler on disk states, whatever it is called.
 std::optional<Compiler> read_compiler(const std::string& path);
 
-/// read_host_file() for a member of a package, whose bytes pass once.
+/// Adds the PTX that a file on disk keeps as strings, where the file is tied to CUDA.
+void add_ptx_strings(const std::string& path, Binary& binary);
+
+/// The same for a member of a package, whose bytes pass once.
 class HostFileReader {
  public:
   explicit HostFileReader(std::string_view path);
-  ~HostFileReader();
 
   /// Every byte, in order.
   void add(std::string_view bytes);
-  /// Leaves HostFile::location empty.
-  std::optional<HostFile> finish(const Binary& binary);
+  /// Leaves HostFile::location empty, and adds the PTX strings to `binary`.
+  std::optional<HostFile> finish(Binary& binary);
 
  private:
-  struct State;
-  std::unique_ptr<State> state_;
+  std::string name_;
+  CompilerSearch compiler_;
+  WordSearch cubin_call_;
+  WordSearch driver_name_{kDriverNames};
+  PtxStringSearch ptx_;
+  KeptTables tables_;
+  std::string compat_note_;
 };
 
 }  // namespace cuprobe

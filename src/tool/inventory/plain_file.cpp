@@ -110,7 +110,7 @@ struct OnePass {
 OnePass read_once(Stream& data, const Head& head, Format format, const Place& place,
                   const Reading& reading) {
   std::optional<HostFileReader> host;
-  if (wants_host_file(format, reading)) host.emplace(place.location.path());
+  if (format == Format::elf || format == Format::windows) host.emplace(place.location.path());
   std::string tail;
   const auto note = [&](std::string_view bytes) {
     if (host) host->add(bytes);
@@ -131,6 +131,7 @@ OnePass read_once(Stream& data, const Head& head, Format format, const Place& pl
     data.skip(rest.size());
   }
   std::optional<HostFile> file = host && binary ? host->finish(*binary) : std::nullopt;
+  if (!wants_host_file(format, reading)) file.reset();
   return {std::move(binary), std::move(file), tail};
 }
 
@@ -172,6 +173,7 @@ FileContents read_plain_file(const Head& head, const Place& place, const Reading
   Result<Binary> binary =
       is_in_memory ? inspect_buffer(head.bytes.data(), head.bytes.size(), path, reading.options)
                    : inspect_until_stopped(path, reading);
+  if (binary) add_ptx_strings(path, *binary);
   if (binary && wants_host_file(binary->format, reading)) {
     add_host_file(read_host_file(path), contents);
   }

@@ -80,4 +80,7 @@ inline Message saying(std::string headline, std::vector<std::string> evidence, s
 CheckedPackage explain(const JudgedPackage& judged, const Situation& situation,
                        const Verdicts& verdicts);
 
+/// Null for none.
+const char* explain(PackageDoubt doubt);
+
 }  // namespace cuprobe

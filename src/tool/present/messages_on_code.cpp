@@ -104,15 +104,7 @@ void add_help(const PackageTrouble& problem, const Telling& telling, Message& me
     message.help = "`cuprobe run` on such a GPU shows what really loads.";
 }
 
-constexpr std::pair<PackageDoubt, const char*> kDoubts[] = {
-    {PackageDoubt::nothing_loads,
-     "It keeps all of its kernels as data, and none of them is for this GPU."},
-    {PackageDoubt::may_need_no_kernels,
-     "Its few kernels do not load, but most of it calls CUDA without any."},
-    {PackageDoubt::may_call_older_module,
-     "The GPU is newer than all of its cubins, so it may call a module that is for one older GPU "
-     "alone."},
-};
+
 
 Message describe_failure(const PackageTrouble& problem, const Telling& telling) {
   const Distribution& package = telling.package();
@@ -133,9 +125,7 @@ Message describe_failure(const PackageTrouble& problem, const Telling& telling) 
     message.headline +=
         predicate_of({outcome.cause, problem.remedy.newer_driver, is_partial}, telling);
   }
-  for (const auto& [doubt, sentence] : kDoubts) {
-    if (doubt == problem.judged->doubts[column]) message.evidence.emplace_back(sentence);
-  }
+  if (const char* doubt = explain(problem.judged->doubts[column])) message.evidence.push_back(as_sentence(doubt));
   if (lead.cuda) message.evidence.push_back(cat(lead.name, " is built for CUDA ", *lead.cuda, '.'));
   message.evidence.push_back(reason_for(outcome.at_fault[0], column, telling));
   if (outcome.at_fault.size() > 1) {
@@ -194,6 +184,17 @@ void add_help(std::size_t file, const Telling& telling, Message& message) {
 }
 
 }  // namespace
+
+const char* explain(PackageDoubt doubt) {
+  switch (doubt) {
+    case PackageDoubt::none: break;
+    case PackageDoubt::nothing_loads: return "it keeps all of its kernels as data, and none of them is for this GPU";
+    case PackageDoubt::may_need_no_kernels: return "its few kernels do not load, but it also calls CUDA without any";
+    case PackageDoubt::may_call_older_module:
+      return "the GPU is newer than all of its cubins, and it may call code that is for one older GPU alone";
+  }
+  return nullptr;
+}
 
 Message describe(const PackageTrouble& problem, const Telling& telling) {
   if (problem.topic == PackageTopic::failure) return describe_failure(problem, telling);

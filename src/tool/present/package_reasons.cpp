@@ -58,6 +58,7 @@ class PackageReason {
 
   std::string failure() const {
     const std::size_t first = outcome_.at_fault[0];
+    if (const char* doubt = explain(judged_.doubts[column_])) return cat(": ", doubt);
     if (outcome_.verdict == PackageVerdict::unknown)
       return cat(": ", path_of(first), ": ", outcome_of(first).assessment.reason);
     if (lies_with_driver(*outcome_.cause)) return ": " + refusal();

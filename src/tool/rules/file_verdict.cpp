@@ -55,6 +55,14 @@ PartState state_of(const PackagePart& part, const std::vector<Unit>& units,
     deciding =
         find_first(units, [&](const Unit& unit) { return unit.choice.cause == state.cause; });
   }
+  const Unit* own_failure = find_first(units, [&](const Unit& unit) {
+    return unit.choice.cause == Cause::no_image && target_set(*unit.container) == part.own_targets;
+  });
+  if (own_failure != nullptr) {
+    deciding = own_failure;
+    state.cause = Cause::no_image;
+    state.needed = Verdict::fails;
+  }
   const Unit* refused = nullptr;
   const Unit* compiled = nullptr;
   for (const Unit& unit : units) {

@@ -1,6 +1,7 @@
 // Picks the files that a package must have on a GPU, and blames those that do not load.
 #include "tool/rules/package_verdict.hpp"
 
+#include "tool/base/names.hpp"
 #include "tool/frameworks/pytorch.hpp"
 
 namespace cuprobe {
@@ -141,12 +142,70 @@ void apply(const Policy& policy, const Parts& used, PackageOutcome& outcome, Rem
   if (!outcome.passed) outcome.concern = Concern::rejected;
 }
 
+/// A package such as nixl moves memory through CUDA's calls, and has a few kernels in plug-ins that
+/// most uses never load. An extension of PyTorch is nothing but its kernels, however few they are.
+bool has_only_side_kernels(const Parts& used) {
+  constexpr std::size_t kFewSourceFiles = 2;
+  return !any(used, [](const JudgedPart* judged) {
+    const PackagePart& part = *judged->part;
+    return part.is_linked || count_units(*part.binary) > kFewSourceFiles ||
+           kernel_library(*part.binary) != nullptr || any(part.binary->needed, is_torch_library);
+  });
+}
+
+/// The files that were meant for any GPU, in a package that has only data, of which nothing loads.
+Parts unfit_data(const std::vector<JudgedPart>& parts) {
+  Parts unfit;
+  for (const JudgedPart& judged : parts) {
+    const PackagePart& part = *judged.part;
+    const UnitCounts& units = judged.outcome.assessment.units;
+    if (part.kind != PartKind::data || units.native + units.jit > 0) return {};
+    const auto is_general = [](const Container& container) { return !is_specialised(container); };
+    if (any(part.binary->containers, is_general) && kernel_library(*part.binary) == nullptr &&
+        !lies_in_tests(part.file->path_in_package)) {
+      unfit.push_back(&judged);
+    }
+  }
+  return unfit;
+}
+
+/// The files whose newest code is for one GPU alone, where the package is older than the GPU at
+/// hand. xformers takes any GPU from Hopper on for a Hopper, and crashes in such a file.
+Parts modules_for_an_older_gpu(const Parts& used, Capability gpu) {
+  std::map<const JudgedPart*, Summary> summaries;
+  int newest = 0;
+  for (const JudgedPart* judged : used) {
+    if (kernel_library(*judged->part->binary) != nullptr) continue;
+    for (const Target& target : (summaries[judged] = summarize(*judged->part->binary)).cubin) {
+      newest = std::max(newest, target.capability.major);
+    }
+  }
+  const auto is_newest = [&](const Target& target) { return target.capability.major == newest; };
+  const auto is_newest_alone = [&](const Target& target) {
+    return is_newest(target) && target.suffix >= Suffix::architecture;
+  };
+  const auto loads = [](const JudgedPart* judged) { return end_of(*judged) != Verdict::fails; };
+  if (gpu.major <= newest || !any(used, loads)) return {};
+  Parts modules = used;
+  remove_where(modules, [&](const JudgedPart* judged) {
+    return !any(summaries[judged].cubin, is_newest_alone) || any(summaries[judged].ptx, is_newest);
+  });
+  return modules;
+}
+
+void cast_doubt(PackageDoubt doubt, const Parts& files, PackageEnding& ending) {
+  ending.doubt = doubt;
+  blame(files, ending.outcome, ending.remedy);
+}
+
 }  // namespace
 
-PackageEnding judge_package(const std::vector<JudgedPart>& parts, Capability /*gpu*/,
-                            const Policy& policy, bool /*calls_cuda_without_kernels*/) {
+PackageEnding judge_package(const std::vector<JudgedPart>& parts, Capability gpu,
+                            const Policy& policy, OtherFiles other_files) {
   Selection selection = select_parts(parts);
   require_a_working_driver(parts, selection.required);
+  // Whoever requires that all code loads has an answer, whatever the package can do without.
+  const bool is_strict = policy.require_complete;
   PackageEnding ending;
   PackageOutcome& outcome = ending.outcome;
   outcome.unavailable = unavailable_in(parts);
@@ -155,14 +214,28 @@ PackageEnding judge_package(const std::vector<JudgedPart>& parts, Capability /*g
         std::max(outcome.oldest_driver, judged->outcome.assessment.oldest_driver);
   }
   if (const Parts failing = ending_in(Verdict::fails, selection.required); !failing.empty()) {
-    outcome.verdict = PackageVerdict::fails;
-    outcome.concern = Concern::rejected;
     blame(failing, outcome, ending.remedy);
-    if (!lies_with_driver(*outcome.cause)) outcome.oldest_driver.reset();
+    const bool lacks_code = !lies_with_driver(*outcome.cause);
+    if (lacks_code) outcome.oldest_driver.reset();
+    if (lacks_code && other_files.link_cuda && has_only_side_kernels(selection.used) && !is_strict) {
+      ending.doubt = PackageDoubt::may_need_no_kernels;
+    } else {
+      outcome.verdict = PackageVerdict::fails;
+      outcome.concern = Concern::rejected;
+    }
   } else if (const Parts open = ending_in(Verdict::unknown, selection.required); !open.empty()) {
     blame(open, outcome, ending.remedy);
+  } else if (const Parts data = unfit_data(parts); !data.empty() && !other_files.hold_a_compiler && !is_strict) {
+    cast_doubt(PackageDoubt::nothing_loads, data, ending);
   } else {
     apply(policy, selection.used, outcome, ending.remedy);
+    const Parts modules = modules_for_an_older_gpu(selection.used, gpu);
+    if (outcome.passed && !modules.empty()) {
+      outcome.verdict = PackageVerdict::unknown;
+      outcome.concern = Concern::undecided;
+      outcome.passed = false;
+      cast_doubt(PackageDoubt::may_call_older_module, modules, ending);
+    }
   }
   return ending;
 }

@@ -20,8 +20,13 @@ struct PackageEnding {
   PackageDoubt doubt = PackageDoubt::none;
 };
 
-/// `calls_cuda_without_kernels` says that some file of the package links CUDA and has no kernel.
+/// What a package's files without device code show.
+struct OtherFiles {
+  bool link_cuda = false;
+  bool hold_a_compiler = false;
+};
+
 PackageEnding judge_package(const std::vector<JudgedPart>& parts, Capability gpu,
-                            const Policy& policy, bool calls_cuda_without_kernels);
+                            const Policy& policy, OtherFiles other_files);
 
 }  // namespace cuprobe

@@ -38,11 +38,15 @@ Containers registered_in(const Binary& binary) {
 
 bool is_specialised_one(const Container* container) { return is_specialised(*container); }
 
-bool shows_intent(const PackagePart& part) {
-  const Containers registered = registered_in(*part.binary);
+std::set<std::vector<Target>> target_sets_of(const Binary& binary) {
   std::set<std::vector<Target>> sets;
-  for (const Container* container : registered) sets.insert(target_set(*container));
-  return sets.size() >= kSetsThatShowIntent || any(registered, is_specialised_one);
+  for (const Container* container : registered_in(binary)) sets.insert(target_set(*container));
+  return sets;
+}
+
+bool shows_intent(const PackagePart& part) {
+  return target_sets_of(*part.binary).size() >= kSetsThatShowIntent ||
+         any(registered_in(*part.binary), is_specialised_one);
 }
 
 /// One of the package's own binaries.
@@ -130,6 +134,28 @@ void find_modules(const std::vector<OwnFile>& files) {
   }
 }
 
+bool has_several_toolkits(const Binary& binary) { return summarize(binary).toolkits.size() > 1; }
+
+/// Static libraries may outweigh a file's own code, and reach further back. A sibling with one set
+/// of targets shows which code is the package's own.
+void find_own_targets(const std::vector<OwnFile>& files) {
+  std::set<std::vector<Target>> only_sets;
+  for (const OwnFile& file : files) {
+    const std::set<std::vector<Target>> sets = target_sets_of(*file.part->binary);
+    if (sets.size() == 1 && file.majors.size() > kNarrow) only_sets.insert(*sets.begin());
+  }
+  if (only_sets.size() != 1) return;
+  for (const OwnFile& file : files) {
+    if (has_several_toolkits(*file.part->binary)) file.part->own_targets = *only_sets.begin();
+  }
+}
+
+/// Nothing loads these. They are there for those who link them into code of their own.
+bool is_input_for_linker(const Binary& binary) {
+  constexpr Format kFormats[] = {Format::object, Format::archive, Format::thin_archive};
+  return includes(kFormats, binary.format);
+}
+
 /// A package whose only code is fatbinary files has nothing to fall back on.
 void require_a_fatbin(std::vector<PackagePart>& parts) {
   if (any(parts, [](const PackagePart& part) { return part.kind != PackagePart::Kind::data; }))
@@ -212,7 +238,7 @@ void find_alternatives(std::vector<PackagePart>& parts) {
 
 }  // namespace
 
-bool has_compiled_code(const Binary& binary) { return has_device_code(binary); }
+bool has_compiled_code(const Binary& binary) { return has_device_code(binary) && find_with(binary.containers, &Container::role, Role::text) == nullptr; }
 
 std::size_t count_units(const Binary& binary) { return registered_in(binary).size(); }
 
@@ -222,6 +248,9 @@ std::vector<PackagePart> parts_of(const std::vector<const SurveyedCode*>& files,
   std::vector<OwnFile> own;
   std::vector<PackagePart*> optional;
   bool has_essential = false;
+  const bool has_loaded_file = any(files, [](const SurveyedCode* file) {
+    return !is_data(file->binary) && !is_input_for_linker(file->binary);
+  });
   for (std::size_t i = 0; i < files.size(); ++i) {
     PackagePart& part = parts[i];
     part.file = files[i];
@@ -230,6 +259,8 @@ std::vector<PackagePart> parts_of(const std::vector<const SurveyedCode*>& files,
     const NvidiaLibrary* nvidias = kernel_library(*part.binary);
     if (is_data(*part.binary)) {
       part.kind = PackagePart::Kind::data;
+    } else if (is_input_for_linker(*part.binary) && (has_users || has_loaded_file)) {
+      part.kind = PackagePart::Kind::extra;
     } else if (nvidias == nullptr) {
       own.push_back(measure(part, linked));
     } else if (nvidias->use == LibraryUse::tool) {
@@ -247,6 +278,7 @@ std::vector<PackagePart> parts_of(const std::vector<const SurveyedCode*>& files,
   find_alternatives(parts);
   measure_alternatives_together(own);
   find_modules(own);
+  find_own_targets(own);
   return parts;
 }
 

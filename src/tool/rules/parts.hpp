@@ -23,6 +23,9 @@ struct PackagePart {
   /// Where the package was built GPU by GPU: whether each container is one that must load for the
   /// file to be of use. Empty where the file's own verdict decides.
   std::vector<bool> usual;
+  /// Where NVIDIA's static libraries are linked in, the targets that the package's own kernels were
+  /// built for, as another of its files shows them. Otherwise empty.
+  std::vector<Target> own_targets;
   bool is_linked = false;  ///< Another file of the package needs it.
   /// Shared by the files of which the package picks one, such as one for each CUDA version.
   std::optional<std::size_t> alternatives;

@@ -42,11 +42,14 @@ std::vector<JudgedPackage> packages_with_code(const Situation& situation) {
   return packages;
 }
 
-bool calls_cuda_without_kernels(const Distribution* package, const Survey& survey) {
-  return any(survey.files, [&](const SurveyedFile& file) {
-    return file.owner == package && file.code == nullptr &&
-           any(file.linkage.needed, find_nvidia_library);
-  });
+OtherFiles other_files_of(const Distribution* package, const Survey& survey) {
+  OtherFiles others;
+  for (const SurveyedFile& file : survey.files) {
+    if (file.owner != package) continue;
+    others.link_cuda |= file.code == nullptr && any(file.linkage.needed, find_nvidia_library);
+    others.hold_a_compiler |= file.compiler.has_value();
+  }
+  return others;
 }
 
 /// A file of a package passes unless the package holds it at fault.
@@ -61,7 +64,7 @@ void judge_on(std::size_t column, const Situation& situation, JudgedPackage& pac
   const Platform& platform = situation.columns[column].platform;
   auto [outcome, remedy, doubt] =
       judge_package(judged, platform.gpu, situation.question.policy,
-                    calls_cuda_without_kernels(package.package, situation.survey));
+                    other_files_of(package.package, situation.survey));
   outcome.driver = !platform.driver && outcome.oldest_driver ? outcome.oldest_driver : driver;
   outcome.passed |= situation.relations.is_unused(package.package);
   const std::set<std::size_t> at_fault(outcome.at_fault.begin(), outcome.at_fault.end());
