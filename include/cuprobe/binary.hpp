@@ -48,7 +48,7 @@ enum class Role {
   loose,           ///< Outside the CUDA sections: the program loads it, or not, by its own choice.
   bare,            ///< No container at all: the one image of a `.cubin`, `.ptx` or `.ltoir` file.
   embedded,        ///< No container either: a cubin that lies within a binary as data.
-  text,  ///< PTX that a binary keeps as a string. Only scan() and check() look for it.
+  text,            ///< PTX that a binary keeps as a string. Only scan() and check() look for it.
 };
 
 /// One fatbinary: the same code for several targets, of which the driver picks one.

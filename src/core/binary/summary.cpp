@@ -43,7 +43,7 @@ Summary summarize(const Binary& binary) {
   summary.unknown = binary.unknown;
   for (const Container& container : binary.containers) {
     constexpr Role kWithoutHeader[] = {Role::bare, Role::embedded, Role::text};
-if (!includes(kWithoutHeader, container.role)) ++summary.containers;
+    if (!includes(kWithoutHeader, container.role)) ++summary.containers;
     summary.images += container.images.size();
     for (const Image& image : container.images) {
       if (image.has_code && container.role != Role::device_runtime) add_image(summary, image);

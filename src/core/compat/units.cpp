@@ -53,7 +53,8 @@ bool is_alike(const Container& a, const Container& b) {
 }
 
 bool is_loose(const Unit& unit) {
-  return unit.container != nullptr && (unit.container->role == Role::loose || unit.container->role == Role::text);
+  return unit.container != nullptr &&
+         (unit.container->role == Role::loose || unit.container->role == Role::text);
 }
 
 /// As far as this driver can see, the container has no image for the GPU.

@@ -73,10 +73,12 @@ std::optional<std::string> container_sign(const std::string& root) {
 DockerSupport docker_support(const std::string& root) {
   const auto has_program = [&](const char* name) {
     constexpr const char* kFolders[] = {"/usr/bin/", "/usr/sbin/", "/usr/local/bin/"};
-    return any(kFolders, [&](const char* folder) { return real_path(cat(root, folder, name)).has_value(); });
+    return any(kFolders,
+               [&](const char* folder) { return real_path(cat(root, folder, name)).has_value(); });
   };
   if (!has_program("dockerd")) return DockerSupport::no_docker;
-  if (has_program("nvidia-container-runtime-hook") || contains(file_text(root + "/etc/docker/daemon.json"), "nvidia")) {
+  if (has_program("nvidia-container-runtime-hook") ||
+      contains(file_text(root + "/etc/docker/daemon.json"), "nvidia")) {
     return DockerSupport::whole;
   }
   for (const char* folder : {"/etc/cdi", "/var/run/cdi"}) {

@@ -114,8 +114,8 @@ bool has_made_context(const Facts& facts) {
   return find_with(facts.contexts, &ContextTrial::created, true) != nullptr;
 }
 
-/// A vGPU's name ends in its memory and its series, as "GRID T4-2B" does. The series A and B are for
-/// desktops, and only C and Q have CUDA.
+/// A vGPU's name ends in its memory and its series, as "GRID T4-2B" does. The series A and B are
+/// for desktops, and only C and Q have CUDA.
 bool is_vgpu_without_cuda(std::string_view name) {
   std::string_view type = name.substr(std::min(name.rfind('-'), name.size()));
   return consume(type, "-") && consume_number(type) && (type == "A" || type == "B" || type == "B4");

@@ -255,7 +255,8 @@ void check_access(const Facts& facts, Findings& findings) {
 void check_wsl(const Facts& facts, Findings& findings) {
   const GpuSystem& system = facts.system;
   if (system.is_wsl_1 && !is_ready(facts)) {
-    findings.insert(findings.begin(),
+    findings.insert(
+        findings.begin(),
         {to_string(FindingId::wsl_1), Severity::error, "This is WSL 1, which cannot reach a GPU.",
          "the kernel's release ends in -Microsoft, and there is no /dev/dxg",
          "In PowerShell, run `wsl --list --verbose` for this distribution's name, and then "

@@ -119,8 +119,9 @@ std::string all_native(const std::vector<LoadedModule>& modules) {
     for_others += module.detail.assessment.units.fails;
   }
   if (selected.empty()) return "no device code";
-  return cat("compiled for ", join(selected),
-             for_others > 0 ? cat("; ", count_of(for_others, "source file"), " for other GPUs") : "");
+  return cat(
+      "compiled for ", join(selected),
+      for_others > 0 ? cat("; ", count_of(for_others, "source file"), " for other GPUs") : "");
 }
 
 std::string on_a_gpu(const ProgramCode& program, const Platform& platform) {

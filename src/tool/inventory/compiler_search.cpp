@@ -61,43 +61,44 @@ bool stands_alone(char before, std::string_view after) {
 CompilerSearch::CompilerSearch(std::string_view path)
     : named_as_(kind_named(file_name(path))), wants_more_(named_as_ || may_hold_a_copy(path)) {}
 
-  void CompilerSearch::add(std::string_view bytes) {
-    if (!wants_more_) return;
-    recent_ += bytes.substr(0, kLineBytes);
-    search(recent_);
-    search(bytes);
-    if (bytes.size() > kLineBytes) recent_ = bytes.substr(bytes.size() - kLineBytes);
-    recent_.erase(0, recent_.size() - std::min(recent_.size(), kLineBytes));
-  }
+void CompilerSearch::add(std::string_view bytes) {
+  if (!wants_more_) return;
+  recent_ += bytes.substr(0, kLineBytes);
+  search(recent_);
+  search(bytes);
+  if (bytes.size() > kLineBytes) recent_ = bytes.substr(bytes.size() - kLineBytes);
+  recent_.erase(0, recent_.size() - std::min(recent_.size(), kLineBytes));
+}
 
-  std::optional<Compiler> CompilerSearch::finish() {
-    add(std::string(kLineBytes, '\0'));
-    if (found_) {
-      found_->kind =
-          named_as_.value_or(has_nvrtc_text_ ? CompilerKind::nvrtc : CompilerKind::unnamed);
-      found_->is_static = !named_as_;
-    }
-    return found_;
+std::optional<Compiler> CompilerSearch::finish() {
+  add(std::string(kLineBytes, '\0'));
+  if (found_) {
+    found_->kind =
+        named_as_.value_or(has_nvrtc_text_ ? CompilerKind::nvrtc : CompilerKind::unnamed);
+    found_->is_static = !named_as_;
   }
+  return found_;
+}
 
-  void CompilerSearch::search(std::string_view bytes) {
-    for (std::size_t at = 1; wants_more_ && at + kLineBytes <= bytes.size(); ++at) {
-      const std::size_t distance = find_marker(bytes.substr(at), {kBanner, kNvrtcText});
-      if (distance == std::string_view::npos) return;
-      at += distance;
-      std::string_view line = bytes.substr(at, kLineBytes);
-      if (line.size() < kLineBytes) return;
-      if (!consume(line, kBanner)) {
-        has_nvrtc_text_ = true;
-      } else if (const auto compiler = consume_release(line); compiler && !found_) {
-        if (named_as_ || stands_alone(bytes[at - 1], line)) found_ = compiler;
-      }
-      wants_more_ = !(found_ && (named_as_ || has_nvrtc_text_));
+void CompilerSearch::search(std::string_view bytes) {
+  for (std::size_t at = 1; wants_more_ && at + kLineBytes <= bytes.size(); ++at) {
+    const std::size_t distance = find_marker(bytes.substr(at), {kBanner, kNvrtcText});
+    if (distance == std::string_view::npos) return;
+    at += distance;
+    std::string_view line = bytes.substr(at, kLineBytes);
+    if (line.size() < kLineBytes) return;
+    if (!consume(line, kBanner)) {
+      has_nvrtc_text_ = true;
+    } else if (const auto compiler = consume_release(line); compiler && !found_) {
+      if (named_as_ || stands_alone(bytes[at - 1], line)) found_ = compiler;
     }
+    wants_more_ = !(found_ && (named_as_ || has_nvrtc_text_));
   }
+}
 
 Compiler::Kind compiler_kind_by(const Symbols& symbols) {
-  const CompilerRow* row = find_first(kCompilers, [&](const CompilerRow& each) { return symbols.defines(each.call); });
+  const CompilerRow* row =
+      find_first(kCompilers, [&](const CompilerRow& each) { return symbols.defines(each.call); });
   return row != nullptr ? row->kind : CompilerKind::unnamed;
 }
 

@@ -34,7 +34,8 @@ void for_each_piece_of_constants(Source& source, Take take) {
   }
 }
 
-std::optional<Compiler> find_compiler(Source& source, CompilerSearch search, WordSearch& cubin_call) {
+std::optional<Compiler> find_compiler(Source& source, CompilerSearch search,
+                                      WordSearch& cubin_call) {
   if (!search.wants_more()) return std::nullopt;
   for_each_piece_of_constants(source, [&](std::uint64_t, std::string_view bytes) {
     search.add(bytes);
@@ -102,7 +103,8 @@ void add_ptx_strings(const std::string& path, Binary& binary) {
     });
     std::vector<Container> modules = search.finish();
     WordSearch unused(kCubinCall);
-    if (!modules.empty() && !find_compiler(source, CompilerSearch(path), unused)) add_all(std::move(modules), binary.containers);
+    if (!modules.empty() && !find_compiler(source, CompilerSearch(path), unused))
+      add_all(std::move(modules), binary.containers);
   });
 }
 
@@ -129,7 +131,8 @@ std::optional<HostFile> HostFileReader::finish(Binary& binary) {
   file.linkage.needed = binary.needed;
   failure_of([&] { read_linker_tables(tables_, name_, file); });
   const bool is_tied_to_cuda = links_cuda(binary) || driver_name_.is_found();
-  if (is_tied_to_cuda && !file.compiler && may_keep_ptx_strings(binary, name_)) add_all(ptx_.finish(), binary.containers);
+  if (is_tied_to_cuda && !file.compiler && may_keep_ptx_strings(binary, name_))
+    add_all(ptx_.finish(), binary.containers);
   if (file.linkage.machine == kEmNone) return std::nullopt;
   return file;
 }

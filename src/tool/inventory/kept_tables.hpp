@@ -5,8 +5,8 @@
 
 namespace cuprobe {
 
-/// The parts of a stream in which the dynamic linker's tables can lie. Which they are shows only in the
-/// dynamic section, which comes after most of them.
+/// The parts of a stream in which the dynamic linker's tables can lie. Which they are shows only in
+/// the dynamic section, which comes after most of them.
 class KeptTables final : public Source {
  public:
   void add(std::string_view bytes) {

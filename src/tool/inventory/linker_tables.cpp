@@ -151,7 +151,8 @@ void add_symbols(HostFile& file, std::string_view name, Read read) {
   if (!symbols || (is_cuda(name) && symbols->defined.empty())) return;
   std::sort(symbols->defined.begin(), symbols->defined.end());
   file.symbols = std::move(*symbols);
-  if (file.compiler && file.compiler->kind == Compiler::Kind::unnamed) file.compiler->kind = compiler_kind_by(*file.symbols);
+  if (file.compiler && file.compiler->kind == Compiler::Kind::unnamed)
+    file.compiler->kind = compiler_kind_by(*file.symbols);
 }
 
 }  // namespace

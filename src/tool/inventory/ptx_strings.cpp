@@ -12,13 +12,16 @@ constexpr std::string_view kVersionDirective = ".version ";
 constexpr std::size_t kMaxTextBytes = 8 * kMiB;
 
 /// A comment may hold a path in UTF-8, so only control characters end the text.
-bool is_control(char byte) { return static_cast<unsigned char>(byte) < ' ' && (byte < '\t' || byte > '\r'); }
+bool is_control(char byte) {
+  return static_cast<unsigned char>(byte) < ' ' && (byte < '\t' || byte > '\r');
+}
 
 std::optional<Container> module_in(std::string_view text, std::uint64_t offset) {
   if (!starts_as_ptx(text).value_or(false)) return std::nullopt;
   const PtxModule module = read_ptx(text);
   const std::optional<Target>& target = module.contents.ptx_target;
-  if (!module.version || !target || target->capability.major == 0 || !module.contents.has_code) return std::nullopt;
+  if (!module.version || !target || target->capability.major == 0 || !module.contents.has_code)
+    return std::nullopt;
   Container container;
   container.role = Role::text;
   container.offset = offset;
@@ -55,7 +58,8 @@ void PtxStringSearch::add(std::uint64_t offset, std::string_view bytes) {
       text_offset_ = offset;
     }
     const std::string_view room = bytes.substr(0, kMaxTextBytes - text_.size());
-    const auto length = static_cast<std::size_t>(std::find_if(room.begin(), room.end(), is_control) - room.begin());
+    const auto length =
+        static_cast<std::size_t>(std::find_if(room.begin(), room.end(), is_control) - room.begin());
     text_ += room.substr(0, length);
     skip(length);
     if (!bytes.empty()) end_text();

@@ -104,8 +104,6 @@ void add_help(const PackageTrouble& problem, const Telling& telling, Message& me
     message.help = "`cuprobe run` on such a GPU shows what really loads.";
 }
 
-
-
 Message describe_failure(const PackageTrouble& problem, const Telling& telling) {
   const Distribution& package = telling.package();
   const Distribution& lead = *telling.situation.relations.answerable_for(&package);
@@ -125,7 +123,8 @@ Message describe_failure(const PackageTrouble& problem, const Telling& telling) 
     message.headline +=
         predicate_of({outcome.cause, problem.remedy.newer_driver, is_partial}, telling);
   }
-  if (const char* doubt = explain(problem.judged->doubts[column])) message.evidence.push_back(as_sentence(doubt));
+  if (const char* doubt = explain(problem.judged->doubts[column]))
+    message.evidence.push_back(as_sentence(doubt));
   if (lead.cuda) message.evidence.push_back(cat(lead.name, " is built for CUDA ", *lead.cuda, '.'));
   message.evidence.push_back(reason_for(outcome.at_fault[0], column, telling));
   if (outcome.at_fault.size() > 1) {
@@ -188,10 +187,13 @@ void add_help(std::size_t file, const Telling& telling, Message& message) {
 const char* explain(PackageDoubt doubt) {
   switch (doubt) {
     case PackageDoubt::none: break;
-    case PackageDoubt::nothing_loads: return "it keeps all of its kernels as data, and none of them is for this GPU";
-    case PackageDoubt::may_need_no_kernels: return "its few kernels do not load, but it also calls CUDA without any";
+    case PackageDoubt::nothing_loads:
+      return "it keeps all of its kernels as data, and none of them is for this GPU";
+    case PackageDoubt::may_need_no_kernels:
+      return "its few kernels do not load, but it also calls CUDA without any";
     case PackageDoubt::may_call_older_module:
-      return "the GPU is newer than all of its cubins, and it may call code that is for one older GPU alone";
+      return "the GPU is newer than all of its cubins, and it may call code that is for one older "
+             "GPU alone";
   }
   return nullptr;
 }

@@ -217,7 +217,8 @@ PackageEnding judge_package(const std::vector<JudgedPart>& parts, Capability gpu
     blame(failing, outcome, ending.remedy);
     const bool lacks_code = !lies_with_driver(*outcome.cause);
     if (lacks_code) outcome.oldest_driver.reset();
-    if (lacks_code && other_files.link_cuda && has_only_side_kernels(selection.used) && !is_strict) {
+    if (lacks_code && other_files.link_cuda && has_only_side_kernels(selection.used) &&
+        !is_strict) {
       ending.doubt = PackageDoubt::may_need_no_kernels;
     } else {
       outcome.verdict = PackageVerdict::fails;
@@ -225,7 +226,8 @@ PackageEnding judge_package(const std::vector<JudgedPart>& parts, Capability gpu
     }
   } else if (const Parts open = ending_in(Verdict::unknown, selection.required); !open.empty()) {
     blame(open, outcome, ending.remedy);
-  } else if (const Parts data = unfit_data(parts); !data.empty() && !other_files.hold_a_compiler && !is_strict) {
+  } else if (const Parts data = unfit_data(parts);
+             !data.empty() && !other_files.hold_a_compiler && !is_strict) {
     cast_doubt(PackageDoubt::nothing_loads, data, ending);
   } else {
     apply(policy, selection.used, outcome, ending.remedy);

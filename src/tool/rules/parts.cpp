@@ -238,7 +238,10 @@ void find_alternatives(std::vector<PackagePart>& parts) {
 
 }  // namespace
 
-bool has_compiled_code(const Binary& binary) { return has_device_code(binary) && find_with(binary.containers, &Container::role, Role::text) == nullptr; }
+bool has_compiled_code(const Binary& binary) {
+  return has_device_code(binary) &&
+         find_with(binary.containers, &Container::role, Role::text) == nullptr;
+}
 
 std::size_t count_units(const Binary& binary) { return registered_in(binary).size(); }
 

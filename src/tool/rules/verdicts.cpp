@@ -62,9 +62,8 @@ void judge_on(std::size_t column, const Situation& situation, JudgedPackage& pac
         std::max(driver, judged.emplace_back(judge_file(part, column, situation)).outcome.driver);
   }
   const Platform& platform = situation.columns[column].platform;
-  auto [outcome, remedy, doubt] =
-      judge_package(judged, platform.gpu, situation.question.policy,
-                    other_files_of(package.package, situation.survey));
+  auto [outcome, remedy, doubt] = judge_package(judged, platform.gpu, situation.question.policy,
+                                                other_files_of(package.package, situation.survey));
   outcome.driver = !platform.driver && outcome.oldest_driver ? outcome.oldest_driver : driver;
   outcome.passed |= situation.relations.is_unused(package.package);
   const std::set<std::size_t> at_fault(outcome.at_fault.begin(), outcome.at_fault.end());
