@@ -3,6 +3,7 @@
 docs/architecture.md explains the layers.
 """
 
+import functools
 import posixpath
 import re
 import sys
@@ -23,23 +24,32 @@ LAYERS = {
         "json",
         "capi",
     ],
-    "tool": ["os watch", "unpack", "inventory", "rules", "baseline", "present", "run"],
+    "tool": [
+        "os console watch",
+        "unpack",
+        "base",
+        "facts",
+        "frameworks",
+        "inventory rules",
+        "advice baseline run",
+        "present",
+        "engine",
+        "capi cli",
+        "python",
+    ],
 }
-SEAM = "core/seam.hpp"
 
-# These stand on the public API, and have only the private headers that start like this.
-ON_THE_PUBLIC_API = {
-    "tool/capi": ("core/capi/",),
-    "tool/console": ("core/os/windows.hpp",),
-    "tool/cli": ("tool/console/", "core/"),
-    "tool/python": ("tool/cli/command_line.hpp", "tool/console/"),
-    "tool/watch": (),
-}
+# The watcher is loaded into other programs, and so uses nothing else of ours.
+STANDS_ALONE = "tool/watch"
+
+# These work on facts alone. Not even through another header may they see what reads the machine.
+PURE_FOLDERS = ("tool/facts", "tool/frameworks", "tool/rules", "tool/advice", "tool/present")
+READERS = ("core/os/", "core/process/", "tool/os/", "tool/inventory/", "fstream", "filesystem")
 
 # The second library's public headers, which nothing in the loader library may include.
 SURVEY_HEADERS = tuple(
     f"cuprobe/{start}"
-    for start in ["baseline", "check", "environment", "inputs", "package", "run.", "scan", "survey"]
+    for start in ["baseline", "check", "inputs", "package", "run.", "scan", "survey"]
 )
 
 # How the headers of other libraries begin, and the paths that may include them.
@@ -93,10 +103,10 @@ def may_include(user: str, header: str) -> bool:
     is_same_house = user.split("/")[0] == header.split("/")[0]
     if folder == other:
         return True
-    if user == SEAM or folder.endswith("/unity"):
+    if folder.endswith("/unity"):
         return is_same_house
-    if folder in ON_THE_PUBLIC_API:
-        return header.startswith(ON_THE_PUBLIC_API[folder])
+    if folder == STANDS_ALONE:
+        return False
     if user.startswith("tool/") and not is_same_house:
         return True
     above, own = row_of(other), row_of(folder)
@@ -147,19 +157,48 @@ def faults_in_python(root: Path) -> Iterator[str]:
 
 def has_layer(path: str) -> bool:
     folder = folder_of(path)
-    is_listed = folder in ON_THE_PUBLIC_API or row_of(folder) is not None
-    return is_listed or path == SEAM or folder in ("core/unity", "tool/unity")
+    return row_of(folder) is not None or folder in ("core/unity", "tool/unity")
+
+
+@functools.cache
+def includes_of(root: Path, name: str) -> frozenset[str]:
+    path = root / "src" / name
+    lines = path.read_text().splitlines() if path.is_file() else []
+    return frozenset(include[2] for line in lines if (include := INCLUDE.match(line)))
+
+
+def all_includes_of(root: Path, name: str) -> set[str]:
+    """What a file under src includes, by itself or through the private headers."""
+    found: set[str] = set()
+    waiting = [name]
+    while waiting:
+        new = includes_of(root, waiting.pop()) - found
+        found |= new
+        waiting += new
+    return found
+
+
+def faults_in_file(root: Path, file: str) -> Iterator[str]:
+    name = file.removeprefix("src/")
+    lines = (root / file).read_text().splitlines()
+    if file.startswith("src/") and not has_layer(name):
+        yield f"{file}: give its folder a layer in .ci/layers.py"
+    if not lines or not lines[0].startswith(("//", "/*")):
+        yield f"{file}: open it with a comment that states its job"
+    for number, line in enumerate(lines, start=1):
+        if fault := fault_in_line(root, file, line):
+            yield f"{file}:{number}: {fault}"
+    for header in sorted(all_includes_of(root, name)):
+        if name in all_includes_of(root, header):
+            yield f"{file}: it and {header} include each other"
+        if folder_of(name) in PURE_FOLDERS and header.startswith(READERS):
+            yield f"{file}: it works on facts alone, and may not reach {header}"
 
 
 def faults(root: Path) -> Iterator[str]:
     for path in sorted([*(root / "src").rglob("*"), *(root / "include").rglob("*")]):
         if path.suffix in (".c", ".h", ".cpp", ".hpp", ".inc"):
-            file = path.relative_to(root).as_posix()
-            if file.startswith("src/") and not has_layer(file.removeprefix("src/")):
-                yield f"{file}: give its folder a layer in .ci/layers.py"
-            for number, line in enumerate(path.read_text().splitlines(), start=1):
-                if fault := fault_in_line(root, file, line):
-                    yield f"{file}:{number}: {fault}"
+            yield from faults_in_file(root, path.relative_to(root).as_posix())
     yield from faults_in_python(root)
 
 

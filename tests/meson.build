@@ -53,7 +53,7 @@ if is_windows
   subdir('platform')
 endif
 if survey_option.allowed()
-  subdir('rules')
+  subdir('tool')
 endif
 
 # Whatever runs the command or a compiler is tested from Python.

@@ -8,8 +8,9 @@ void fuzz(std::string_view bytes) {
   const auto gpu = cuprobe::parse_gpu(bytes);
   require_printable(gpu ? gpu->label : to_string(gpu.error()));
   if (const auto gpus = cuprobe::parse_gpus(bytes); !gpus) require_printable(gpus.error().cause);
-  if (const auto drivers = cuprobe::parse_drivers(bytes); !drivers)
+  if (const auto drivers = cuprobe::parse_drivers(bytes); !drivers) {
     require_printable(drivers.error().cause);
+  }
   if (const auto driver = cuprobe::parse_driver(bytes)) cuprobe::driver_release(*driver);
   require_printable(cuprobe::printable(cuprobe::demangle(std::string(bytes))));
   static const cuprobe::SystemSearch search;

@@ -10,6 +10,7 @@
 #include <cuprobe/survey.hpp>
 
 #include "core/base/text.hpp"
+#include "core/binary/summary.hpp"
 #include "core/nvidia/releases.hpp"
 #include "tool/engine/steps.hpp"
 #include "tool/inventory/fleet.hpp"

@@ -67,8 +67,9 @@ __attribute__((target("xsave"))) inline bool has_avx2() {
   unsigned a = 0, b = 0, c = 0, d = 0;
   __cpuid(1, a, b, c, d);
   if ((c & bit_OSXSAVE) == 0) return false;
-  if ((__builtin_ia32_xgetbv(0) & kSystemSavesWideRegisters) != kSystemSavesWideRegisters)
+  if ((__builtin_ia32_xgetbv(0) & kSystemSavesWideRegisters) != kSystemSavesWideRegisters) {
     return false;
+  }
   return __get_cpuid_count(7, 0, &a, &b, &c, &d) != 0 && (b & bit_AVX2) != 0;
 }
 

@@ -148,8 +148,9 @@ std::string driver_change(const Remedy& remedy) {
   if (remedy.newer_driver == kUnlistedDriver) {
     return "update the driver to that of the code's toolkit";
   }
-  if (remedy.is_for_jetson)
+  if (remedy.is_for_jetson) {
     return cat("update to a JetPack with CUDA ", *remedy.newer_driver, " or later");
+  }
   return cat("update the driver to ", driver_name(*remedy.newer_driver), " or later");
 }
 

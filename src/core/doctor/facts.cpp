@@ -1,3 +1,4 @@
+// Reads what the doctor's rules need to know of this machine.
 #include "core/doctor/facts.hpp"
 
 #include <charconv>
@@ -96,8 +97,9 @@ GpuSystem read_gpu_system(const std::string& root) {
   system.module_release = kernel_module_release(root);
   system.module_loaded = system.module_release || real_path(root + "/sys/module/nvidia");
   const std::string banner = file_text(root + "/proc/driver/nvidia/version");
-  if (contains(banner, "Kernel Module"))
+  if (contains(banner, "Kernel Module")) {
     system.module_is_open = contains(banner, "Open Kernel Module");
+  }
   system.module_cards = list_folder(root + "/proc/driver/nvidia/gpus").size();
   for (const auto& gpu : numbered_entries(root + "/proc/driver/nvidia/capabilities", "gpu")) {
     ++system.mig.gpus;
@@ -124,14 +126,16 @@ GpuSystem read_gpu_system(const std::string& root) {
 }
 
 /// Adds it, unless another path to the same file is there.
-void add_copy(Copy copy, std::vector<Copy>& copies) {
-  const auto is_same = [&](const Copy& old) { return old.file.real_path == copy.file.real_path; };
+void add_copy(LibcudaCopy copy, std::vector<LibcudaCopy>& copies) {
+  const auto is_same = [&](const LibcudaCopy& old) {
+    return old.file.real_path == copy.file.real_path;
+  };
   if (!any(copies, is_same)) copies.push_back(std::move(copy));
 }
 
 /// Examines each file once, however many paths lead to it.
-std::vector<Copy> copies_of(const std::vector<Candidate>& candidates) {
-  std::vector<Copy> copies;
+std::vector<LibcudaCopy> copies_of(const std::vector<Candidate>& candidates) {
+  std::vector<LibcudaCopy> copies;
   for (const Candidate& candidate : candidates) {
     add_copy({examine_libcuda(candidate.path), candidate.via}, copies);
   }
@@ -143,13 +147,14 @@ LibraryFacts gather_library(const Driver& driver, const SystemSearch& search,
   LibraryFacts facts;
   if (!kIsLinux) {
     // Only on Linux can there be several copies, or a PTX compiler that is installed apart.
-    if (driver.path)
-      facts.used = Copy{examine_libcuda(*driver.path), std::nullopt, "", driver.source};
+    if (driver.path) {
+      facts.used = LibcudaCopy{examine_libcuda(*driver.path), std::nullopt, "", driver.source};
+    }
     facts.has_jit_compiler = true;
     return facts;
   }
   // The loader passes over a library for another processor.
-  for (const Copy& copy : copies_of(search.candidates("libcuda.so"))) {
+  for (const LibcudaCopy& copy : copies_of(search.candidates("libcuda.so"))) {
     if (!facts.unversioned && copy.file.kind != Kind::other_processor) facts.unversioned = copy;
   }
   facts.others = copies_of(search.candidates(kLibcuda));
@@ -157,11 +162,11 @@ LibraryFacts gather_library(const Driver& driver, const SystemSearch& search,
     add_copy({examine_libcuda(path), std::nullopt}, facts.others);
   }
   if (driver.path) {
-    Copy used{examine_libcuda(*driver.path), std::nullopt, "", driver.source};
-    const auto is_used = [&](const Copy& copy) {
+    LibcudaCopy used{examine_libcuda(*driver.path), std::nullopt, "", driver.source};
+    const auto is_used = [&](const LibcudaCopy& copy) {
       return copy.file.real_path == used.file.real_path;
     };
-    if (const Copy* listed = find_first(facts.others, is_used)) used.via = listed->via;
+    if (const LibcudaCopy* listed = find_first(facts.others, is_used)) used.via = listed->via;
     if (driver.state == DriverState::stub) used.file.kind = Kind::stub;
     remove_where(facts.others, is_used);
 
@@ -172,7 +177,7 @@ LibraryFacts gather_library(const Driver& driver, const SystemSearch& search,
     facts.used = std::move(used);
   }
   // A driver package installs a 32-bit copy too, which the cache keeps apart.
-  remove_where(facts.others, [](const Copy& copy) {
+  remove_where(facts.others, [](const LibcudaCopy& copy) {
     return copy.file.kind == Kind::other_processor && copy.via != Via::library_path;
   });
   return facts;
@@ -211,17 +216,6 @@ EnvironmentFacts gather_environment(const Driver& driver, const ProbeOptions& op
 }
 
 }  // namespace
-
-std::string to_string(const Copy& copy) {
-  std::string route = copy.source == DriverSource::loader ? "through an rpath or LD_PRELOAD"
-                                                          : "not on the loader's path";
-  if (copy.via) route = cat("through ", *copy.via);
-  if (copy.via && !copy.via_of.empty()) route = cat("through the ", *copy.via, " of ", copy.via_of);
-  if (copy.source == DriverSource::explicit_path) route = "through CUPROBE_LIBCUDA or an option";
-  const LibcudaFile& file = copy.file;
-  return cat(file.path, " (", file.kind, file.release ? ", " + *file.release : "", ", ", route,
-             ')');
-}
 
 Facts facts_of_process(const Driver& driver, const SystemSearch& search,
                        const VariableLookup& variable) {

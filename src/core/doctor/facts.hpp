@@ -8,6 +8,7 @@
 
 #include "core/base/paths.hpp"
 #include "core/base/ranges.hpp"
+#include "core/doctor/libcuda_copy.hpp"
 #include "core/driver/jit_settings.hpp"
 #include "core/driver/libcuda.hpp"
 #include "core/driver/libcuda_file.hpp"
@@ -55,23 +56,12 @@ struct GpuSystem {
   std::map<std::string, Access> card_nodes;     ///< Each /dev/nvidiaN that exists.
 };
 
-/// One libcuda, and what leads the loader to it.
-struct Copy {
-  LibcudaFile file;
-  std::optional<Via> via;                ///< Empty where our search does not lead there.
-  std::string via_of{};                  ///< The file whose rpath that is.
-  std::optional<DriverSource> source{};  ///< For the copy that the probe loaded.
-};
-
-/// "/usr/lib/libcuda.so.1 (a driver, 580.95.05, through ld.so.cache)".
-std::string to_string(const Copy& copy);
-
 // Everything that a diagnosis rests on. Gathering reads the machine; the rules read only this.
 
 struct LibraryFacts {
-  std::optional<Copy> used;
-  std::vector<Copy> others;         ///< In the loader's order.
-  std::optional<Copy> unversioned;  ///< What a program gets that asks for plain libcuda.so.
+  std::optional<LibcudaCopy> used;
+  std::vector<LibcudaCopy> others;         ///< In the loader's order.
+  std::optional<LibcudaCopy> unversioned;  ///< What a program gets that asks for plain libcuda.so.
   bool has_jit_compiler = false;
 };
 

@@ -22,7 +22,7 @@ constexpr Unusable kUnusable[] = {
      "libcuda was built for another processor."},
 };
 
-std::string removal_of(const Copy& copy) {
+std::string removal_of(const LibcudaCopy& copy) {
   if (copy.source == DriverSource::explicit_path) return "Unset CUPROBE_LIBCUDA";
   if (!kIsLinux) return "Remove " + copy.file.path;
   if (copy.via == Via::library_path) {
@@ -31,14 +31,14 @@ std::string removal_of(const Copy& copy) {
   return cat("Remove ", copy.file.path, " from the loader's path and run ldconfig");
 }
 
-std::string remove_it(const Copy& used, const std::vector<Copy>& others) {
-  const Copy* driver =
-      find_first(others, [](const Copy& c) { return c.file.kind == Kind::driver; });
+std::string remove_it(const LibcudaCopy& used, const std::vector<LibcudaCopy>& others) {
+  const LibcudaCopy* driver =
+      find_first(others, [](const LibcudaCopy& c) { return c.file.kind == Kind::driver; });
   if (driver != nullptr) return cat(removal_of(used), ", so that ", driver->file.path, " is used.");
   return removal_of(used) + ". No real driver was found behind it, so install one too.";
 }
 
-void check_compat(const Facts& facts, const Copy& used, Findings& findings) {
+void check_compat(const Facts& facts, const LibcudaCopy& used, Findings& findings) {
   const auto& kernel = facts.system.module_release;
   const auto branch = branch_of(kernel);
   const auto own_branch = branch_of(used.file.release);
@@ -71,14 +71,14 @@ void check_compat(const Facts& facts, const Copy& used, Findings& findings) {
 
 /// WSL's own libcuda lies in /usr/lib/wsl. A container has it mounted where a Linux driver's would
 /// be, and there only a release in its name gives a Linux driver away.
-bool is_linux_driver_on_wsl(const Facts& facts, const Copy& used) {
+bool is_linux_driver_on_wsl(const Facts& facts, const LibcudaCopy& used) {
   if (!facts.system.wsl || contains(used.file.real_path, "/usr/lib/wsl/")) return false;
   return !facts.system.container_sign || used.file.release;
 }
 
 void check_unversioned(const LibraryFacts& library, Findings& findings) {
   if (!library.unversioned || library.unversioned->file.kind != Kind::stub) return;
-  const Copy& stub = *library.unversioned;
+  const LibcudaCopy& stub = *library.unversioned;
   if (library.used && library.used->file.real_path == stub.file.real_path) return;
   findings.push_back(
       {to_string(FindingId::libcuda_stub_unversioned), Severity::warning,
@@ -99,8 +99,8 @@ void check_library(const Facts& facts, Findings& findings) {
   check_unversioned(facts.library, findings);
   if (!facts.library.used) return;
   const Driver& driver = facts.machine.driver;
-  const Copy& used = *facts.library.used;
-  const std::vector<Copy>& others = facts.library.others;
+  const LibcudaCopy& used = *facts.library.used;
+  const std::vector<LibcudaCopy>& others = facts.library.others;
   if (driver.state == DriverState::stub || driver.state == DriverState::unloadable) {
     const Unusable* row = find_with(kUnusable, &Unusable::kind, used.file.kind);
     findings.push_back({row != nullptr ? row->id : to_string(FindingId::libcuda_unloadable),

@@ -3,6 +3,7 @@
 
 #include "core/base/text.hpp"
 #include "core/compat/assess.hpp"
+#include "core/doctor/uuids.hpp"
 #include "core/driver/isolated.hpp"
 
 namespace cuprobe {
@@ -141,8 +142,9 @@ void check_contexts(const Facts& facts, Findings& findings) {
                                  "-q`. Reset the GPU, or reboot."
                                : "Restart the machine.";
     if (facts.system.wsl) fix = kFixOnWsl;
-    if (is_busy)
+    if (is_busy) {
       fix = "`nvidia-smi` lists the processes that use it. Wait for them, or use another GPU.";
+    }
     findings.push_back({to_string(FindingId::context_failed),
                         is_busy || has_made_context(facts) ? Severity::warning : Severity::error,
                         cat("GPU ", device.index,
@@ -201,28 +203,6 @@ const char* to_string(Severity severity) { return name_of(severity, "error", "wa
 
 bool has_error(const Findings& findings) {
   return find_with(findings, &Finding::severity, Severity::error) != nullptr;
-}
-
-void hide_uuids_in(std::string& text) {
-  constexpr std::string_view kHidden = "(hidden)";
-  for (const std::string_view prefix : {"gpu-", "mig-"}) {
-    for (auto at = lower(text).find(prefix); at != std::string::npos;
-         at = lower(text).find(prefix, at)) {
-      at += prefix.size();
-      const std::size_t end =
-          std::min(text.find_first_not_of("0123456789abcdefABCDEF-", at), text.size());
-      const bool is_a_word = end < text.size() && is_letter(text[end]);
-      if (end > at && !is_a_word) text.replace(at, end - at, kHidden);
-    }
-  }
-}
-
-void hide_uuids(Diagnosis& diagnosis) {
-  for (Device& device : diagnosis.machine.devices) device.uuid.reset();
-  for (Finding& finding : diagnosis.findings) {
-    for (std::string* text : {&finding.cause, &finding.evidence, &finding.fix})
-      hide_uuids_in(*text);
-  }
 }
 
 Diagnosis diagnose_from(const Facts& facts) {

@@ -27,9 +27,4 @@ inline bool is_ready(const Facts& facts) {
 }
 bool has_error(const Findings& findings);
 
-/// Also hides a prefix of a UUID, which is all that CUDA_VISIBLE_DEVICES needs.
-void hide_uuids_in(std::string& text);
-/// For DoctorOptions::hide_uuids.
-void hide_uuids(Diagnosis& diagnosis);
-
 }  // namespace cuprobe

@@ -43,8 +43,9 @@ std::optional<std::string> fault_of(std::string_view token, const Facts& facts) 
     return cat(quoted, " is neither an index nor a UUID");
   }
   // Without the mask, a driver need not show every instance.
-  if (is_mig(token))
+  if (is_mig(token)) {
     return cat(quoted, " is probably not a MIG instance that this process may use");
+  }
   const auto matches = std::count_if(unmasked.begin(), unmasked.end(), [&](const Device& device) {
     return starts_with(lower(device.uuid.value_or("")), lower(token));
   });

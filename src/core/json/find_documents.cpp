@@ -62,8 +62,9 @@ class DocumentFinder {
     }
     const Object object = open_.back();
     open_.pop_back();
-    if (object.schema)
+    if (object.schema) {
       found_.push_back({object.start, text_.substr(object.start, at + 1 - object.start)});
+    }
   }
 
   void give_up_on_outermost() {

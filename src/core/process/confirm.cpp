@@ -124,8 +124,9 @@ const char* obstacle(const Unit& unit) {
   if (unit.container == nullptr) return "the code cannot be read";
   if (unit.choice.cause == Cause::runtime_too_new) return "the CUDA runtime decides, not a load";
   if (unit.container->role == Role::embedded) return "they are data, and may not be meant to load";
-  if (unit.container->role == Role::text)
+  if (unit.container->role == Role::text) {
     return "they are strings, whose end only the program knows";
+  }
   if (unit.container->role != Role::relocatable) return nullptr;
   if (unit.relinked) {
     return "the driver links them at load time, which only the program can ask for";

@@ -2,7 +2,14 @@
 // installer.
 #pragma once
 
-#include "core/seam.hpp"
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include <cuprobe/version.hpp>
+
+#include "tool/base/requirement.hpp"
 #include "tool/facts/packages.hpp"
 #include "tool/frameworks/pytorch.hpp"
 

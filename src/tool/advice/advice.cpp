@@ -1,8 +1,28 @@
 // Picks the advice for each kind of problem, and holds the kinds that need only a few lines.
 #include "tool/advice/advice.hpp"
 
+#include <algorithm>
+#include <utility>
+#include <vector>
+
+#include <cuprobe/check.hpp>
+#include <cuprobe/doctor.hpp>
+#include <cuprobe/package.hpp>
+#include <cuprobe/verdict.hpp>
+
+#include "core/base/ranges.hpp"
+#include "core/base/text.hpp"
+#include "core/compat/remedy.hpp"
+#include "core/nvidia/libraries.hpp"
+#include "core/nvidia/releases.hpp"
 #include "tool/base/glob.hpp"
+#include "tool/base/version.hpp"
+#include "tool/facts/survey.hpp"
+#include "tool/frameworks/cpu_builds.hpp"
 #include "tool/frameworks/nvidia_packages.hpp"
+#include "tool/frameworks/pytorch.hpp"
+#include "tool/rules/relations.hpp"
+#include "tool/rules/verdicts.hpp"
 
 namespace cuprobe {
 namespace {
@@ -10,8 +30,9 @@ namespace {
 /// The same release of a conda package, in its build for CUDA.
 Advice advise_conda_build(const Distribution& package, const Situation& situation) {
   const bool needs_cuda_12 = !all_can_use_cuda(13, situation.columns);
-  if (situation.columns.empty() || (needs_cuda_12 && !all_can_use_cuda(12, situation.columns)))
+  if (situation.columns.empty() || (needs_cuda_12 && !all_can_use_cuda(12, situation.columns))) {
     return {};
+  }
   InstallWithConda install{{cat(package.name, '=', package.version, "=cuda*")},
                            driver_for_solver(situation)};
   if (needs_cuda_12) install.specs.emplace_back("cuda-version=12");
@@ -78,8 +99,9 @@ Advice advise_on(const PackageTrouble& trouble, const Diagnostic& diagnostic,
   const bool wants_other_build =
       remedy.build != Remedy::Build::none && !remedy.unset && !remedy.older_driver;
   if (trouble.topic == PackageTopic::limits || !wants_other_build ||
-      diagnostic.severity == Severity::note)
+      diagnostic.severity == Severity::note) {
     return {};
+  }
   const Distribution& package = *diagnostic.package;
   // A second wheel has written over the one that the framework asks for.
   for (const std::size_t file : trouble.judged->files) {
@@ -120,20 +142,24 @@ Advice advise_on(const BuiltForOtherFramework& problem, const Distribution& pack
 Advice advise(const Diagnostic& diagnostic, const Situation& situation) {
   if (const auto* problem = diagnostic.as<LibraryMissing>()) return advise_on(*problem, situation);
   if (const auto* problem = diagnostic.as<LibraryMismatch>()) return advise_on(*problem, situation);
-  if (const auto* problem = diagnostic.as<FileClaimedTwice>())
+  if (const auto* problem = diagnostic.as<FileClaimedTwice>()) {
     return advise_on(*problem, situation);
-  if (const auto* problem = diagnostic.as<CompilerMismatch>())
+  }
+  if (const auto* problem = diagnostic.as<CompilerMismatch>()) {
     return advise_on(*problem, situation);
+  }
   if (const auto* problem = diagnostic.as<LibraryOutOfReach>()) {
     return {problem->needs[0].user->environment, {AddToLibraryPath{problem->folders}}};
   }
   // Nobody can install another build of a package that is the user's own.
   if (diagnostic.package == nullptr || diagnostic.package->is_editable) return {};
   const Distribution& package = *diagnostic.package;
-  if (const auto* problem = diagnostic.as<PackageTrouble>())
+  if (const auto* problem = diagnostic.as<PackageTrouble>()) {
     return advise_on(*problem, diagnostic, situation);
-  if (const auto* problem = diagnostic.as<CpuOnlyBuild>())
+  }
+  if (const auto* problem = diagnostic.as<CpuOnlyBuild>()) {
     return advise_on(*problem, package, situation);
+  }
   if (const auto* problem = diagnostic.as<BuiltForOtherFramework>();
       problem != nullptr && problem->framework != nullptr) {
     return advise_on(*problem, package, situation);
@@ -145,8 +171,9 @@ Advice advise(const Diagnostic& diagnostic, const Situation& situation) {
   if (const auto* problem = diagnostic.as<GpuBuildOverwritten>()) {
     return {package.environment, {Uninstall{{problem->file->owner}}, Reinstall{{&package}}}};
   }
-  if (diagnostic.as<PackageIncomplete>() != nullptr)
+  if (diagnostic.as<PackageIncomplete>() != nullptr) {
     return {package.environment, {Reinstall{{&package}}}};
+  }
   return {};
 }
 
@@ -170,8 +197,9 @@ std::optional<Requirement> within_constraints(std::string name, const std::strin
 
 std::optional<Capability> oldest_gpu_of(const Columns& columns) {
   std::optional<Capability> oldest;
-  for (const Column& column : columns)
+  for (const Column& column : columns) {
     oldest = std::min(oldest.value_or(column.platform.gpu), column.platform.gpu);
+  }
   return oldest;
 }
 
@@ -186,8 +214,9 @@ bool all_can_use_cuda(int major, const Columns& columns) {
 std::optional<CudaVersion> driver_for_solver(const Situation& situation) {
   if (situation.survey.is_local) return std::nullopt;
   CudaVersion oldest = newest_known_cuda();
-  for (const Column& column : situation.columns)
+  for (const Column& column : situation.columns) {
     oldest = std::min(oldest, column.platform.driver.value_or(oldest));
+  }
   return oldest;
 }
 

@@ -1,9 +1,17 @@
 // From a diagnostic to the actions that mend it and harm nothing else.
 #pragma once
 
-#include "core/seam.hpp"
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include <cuprobe/version.hpp>
+
 #include "tool/advice/actions.hpp"
+#include "tool/base/requirement.hpp"
+#include "tool/facts/packages.hpp"
 #include "tool/rules/diagnostic.hpp"
+#include "tool/rules/gpus.hpp"
 #include "tool/rules/situation.hpp"
 
 namespace cuprobe {

@@ -1,7 +1,19 @@
 // How to get a run-time compiler that suits the GPU and the driver.
+#include <optional>
+#include <string>
+
+#include <cuprobe/package.hpp>
+
+#include "core/base/text.hpp"
+#include "tool/advice/actions.hpp"
 #include "tool/advice/advice.hpp"
+#include "tool/facts/host_file.hpp"
+#include "tool/facts/packages.hpp"
+#include "tool/facts/survey.hpp"
 #include "tool/frameworks/nvidia_packages.hpp"
 #include "tool/frameworks/triton.hpp"
+#include "tool/rules/diagnostic.hpp"
+#include "tool/rules/situation.hpp"
 
 namespace cuprobe {
 namespace {
@@ -11,8 +23,9 @@ using Trouble = CompilerMismatch::Trouble;
 Advice advise_on_triton(const CompilerMismatch& problem, const Situation& situation) {
   const SurveyedFile& own = *problem.use.in_triton;
   const std::string& variable = own.triton->variable;
-  if (problem.trouble == Trouble::triton_refuses_it)
+  if (problem.trouble == Trouble::triton_refuses_it) {
     return {own.environment, {SetVariable{variable, std::nullopt}}};
+  }
   if (problem.trouble != Trouble::gpu_is_newer || problem.wanted > kLastPtxasOfCuda12 ||
       own.owner == nullptr || !triton_series(problem.use.triton_release()).gains_from_newer_ptxas) {
     return {};

@@ -1,9 +1,29 @@
 // How to get one of NVIDIA's libraries that is missing, hidden, or of the wrong release.
+#include "core/nvidia/libraries.hpp"
+
+#include <map>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include <cuprobe/package.hpp>
+
+#include "core/base/ranges.hpp"
+#include "core/base/text.hpp"
+#include "core/ldso/search.hpp"
+#include "tool/advice/actions.hpp"
 #include "tool/advice/advice.hpp"
 #include "tool/base/glob.hpp"
+#include "tool/base/requirement.hpp"
+#include "tool/base/version.hpp"
+#include "tool/facts/packages.hpp"
+#include "tool/facts/survey.hpp"
 #include "tool/frameworks/habits.hpp"
 #include "tool/frameworks/nvidia_packages.hpp"
+#include "tool/rules/diagnostic.hpp"
 #include "tool/rules/loading.hpp"
+#include "tool/rules/situation.hpp"
 
 namespace cuprobe {
 namespace {
@@ -18,8 +38,9 @@ Releases releases_for(const UnmetNeed& unmet, const Situation& situation) {
   const NvidiaLibrary& library = *unmet.need->library();
   const Version soname(version_in_name(unmet.need->name));
   const bool is_part = unmet.need->is_opened_later && unmet.user->release.size() > 2;
-  if (is_part)
+  if (is_part) {
     return {cat("==", unmet.user->release.first(3), ".*"), to_string(unmet.user->release)};
+  }
   const bool is_by_soname = is_versioned_by_soname(library) && soname.is_known();
   const Version unfit = Version::of(first_unfit_release(library, oldest_gpu_of(situation.columns)));
   if (unfit.is_known() && (!is_by_soname || soname[0] == unfit[0])) {
@@ -77,10 +98,12 @@ Advice advise_wheels(const std::vector<UnmetNeed>& needs, int cuda_major,
     const auto wanted =
         within_constraints(name, releases.specifier, releases.sample, user.environment, situation);
     if (name.empty() || !wanted ||
-        !is_on_pypi(library, Version(version_in_name(unmet.need->name))[0]))
+        !is_on_pypi(library, Version(version_in_name(unmet.need->name))[0])) {
       return {};
-    if (wheels.emplace(name, *wanted).second && !releases.sample.empty())
+    }
+    if (wheels.emplace(name, *wanted).second && !releases.sample.empty()) {
       bounded.push_back(*wanted);
+    }
     if (is_optional_need(user, *unmet.need)) with_extra.reset();
     if (user.owner != nullptr && !user.is_windows &&
         !finds_in_wheels(*user.owner, library, cuda_major, situation.survey)) {
@@ -109,8 +132,9 @@ Advice advise_on_variable(const UnmetNeed& unmet, const Survey& survey) {
   for (const PathEntry& entry : is_preloaded ? survey.preloads : survey.library_path) {
     const bool leads_to_it = is_preloaded ? stem_of(entry.text) == stem_of(need.name)
                                           : entry.real_folder == need.copies[0]->real_folder;
-    if (leads_to_it && entry.holds_driver)
+    if (leads_to_it && entry.holds_driver) {
       return {unmet.user->environment, {AddToLibraryPath{{need.hidden->real_folder}}}};
+    }
     if (leads_to_it) {
       removal.entry = entry.text;
     } else {
@@ -149,12 +173,14 @@ Advice advise_on(const LibraryMismatch& problem, const Situation& situation) {
   const SurveyedFile& copy = *unmet.need->copies[0];
   const Distribution* wheel = copy.owner;
   if (wheel == nullptr || wheel->kind != PackageKind::python || !wheel->installed ||
-      wheel == unmet.user->owner)
+      wheel == unmet.user->owner) {
     return {};
+  }
   // A second wheel wrote over the right copy, so the first only has to write it again.
   for (const Distribution* other : copy.claimants) {
-    if (other != wheel && other->kind == PackageKind::python)
+    if (other != wheel && other->kind == PackageKind::python) {
       return {wheel->environment, {Reinstall{{other}}}};
+    }
   }
   const Releases releases = releases_for(unmet, situation);
   const auto wanted = within_constraints(wheel->normal_name, releases.specifier, releases.sample,

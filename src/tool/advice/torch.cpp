@@ -1,9 +1,31 @@
 // Chooses one of PyTorch's indexes, and leaves the version to the installer, which knows what is
 // published.
+#include <algorithm>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <cuprobe/check.hpp>
+#include <cuprobe/package.hpp>
+#include <cuprobe/verdict.hpp>
+#include <cuprobe/version.hpp>
+
+#include "core/base/ranges.hpp"
+#include "core/base/text.hpp"
+#include "core/nvidia/releases.hpp"
+#include "tool/advice/actions.hpp"
 #include "tool/advice/advice.hpp"
 #include "tool/base/glob.hpp"
+#include "tool/base/requirement.hpp"
+#include "tool/base/version.hpp"
+#include "tool/facts/packages.hpp"
+#include "tool/facts/survey.hpp"
 #include "tool/frameworks/nvidia_packages.hpp"
+#include "tool/frameworks/pytorch.hpp"
 #include "tool/frameworks/triton.hpp"
+#include "tool/rules/gpus.hpp"
+#include "tool/rules/relations.hpp"
+#include "tool/rules/situation.hpp"
 
 namespace cuprobe {
 namespace {
@@ -29,10 +51,12 @@ bool may_have(const TorchIndex& index, const Version& release) {
 bool has_acceptable_release(const TorchIndex& index, const Constraints& constraints,
                             const Version& python) {
   std::vector<Version> releases{index.first, index.last};
-  for (Version each = index.first.next_minor(); each < index.last; each = each.next_minor())
+  for (Version each = index.first.next_minor(); each < index.last; each = each.next_minor()) {
     releases.push_back(each);
-  for (const Constraint& each : constraints)
+  }
+  for (const Constraint& each : constraints) {
     releases.push_back(Version::of(each.requirement->pin()));
+  }
   return any(releases, [&](const Version& release) {
     return may_have(index, release) &&
            (!python.is_known() || python >= oldest_python_for_torch(release)) &&
@@ -44,8 +68,9 @@ bool has_acceptable_release(const TorchIndex& index, const Constraints& constrai
 enum class Move { none, none_unless_it_has_ended, within_series, back, forward };
 
 Move move_to(const TorchIndex& index, const Version& installed) {
-  if (may_have(index, installed))
+  if (may_have(index, installed)) {
     return installed <= index.last ? Move::none : Move::none_unless_it_has_ended;
+  }
   if (installed > index.last) return Move::back;
   return installed.first(2) == index.first.first(2) ? Move::within_series : Move::forward;
 }
@@ -95,8 +120,9 @@ void add_limits_on_dependencies(const Distribution& package, const Situation& si
         return to_string(other) == to_string(limit);
       };
       const bool has_upper_bound = is_one_of("*<* *==* *~=*", limit.specifier);
-      if (each.by != &package && has_upper_bound && !any(change.limits, is_the_same))
+      if (each.by != &package && has_upper_bound && !any(change.limits, is_the_same)) {
         change.limits.push_back(limit);
+      }
     }
   }
 }
@@ -136,8 +162,9 @@ Advice advise_torch_build(const Distribution& torch, const Situation& situation)
                [&](const Column& column) { return !serves(index, column, own->is_windows); });
   });
   // The builds for CUDA 11 are only for GPUs and drivers that no other serves.
-  if (indexes.size() > 1)
+  if (indexes.size() > 1) {
     remove_where(indexes, [](const TorchIndex& index) { return index.cuda.major == 11; });
+  }
   const TorchIndex* index = choose_index(indexes, installed);
   if (index == nullptr) return {};
 
@@ -164,8 +191,10 @@ Advice advise_torch_build(const Distribution& torch, const Situation& situation)
 
 Advice advise_on_add_on(const Distribution& add_on, const Distribution& torch, bool is_older,
                         const Situation& situation) {
-  if (add_on.kind != PackageKind::python || torch.kind != PackageKind::python || add_on.is_editable)
+  if (add_on.kind != PackageKind::python || torch.kind != PackageKind::python ||
+      add_on.is_editable) {
     return {};
+  }
   if (is_one_of(kTorchCompanions, add_on.normal_name)) {
     const std::string_view label = local_label(torch.version);
     const std::string index = torch_index_for_label(label);
@@ -177,8 +206,9 @@ Advice advise_on_add_on(const Distribution& add_on, const Distribution& torch, b
       return {torch.environment,
               {Uninstall{{&add_on}}, Install{{as_installed(torch), wanted}, index}}};
     }
-    if (!wanted.specifier.empty())
+    if (!wanted.specifier.empty()) {
       return {torch.environment, {Install{{as_installed(torch), wanted}}}};
+    }
     return {torch.environment, {Upgrade{wanted, {as_installed(torch)}}}};
   }
   // Another package may pin the add-on, and then only that one's upgrade would help.

@@ -1,6 +1,11 @@
 // Matches a glob in a time that is at most the product of the two lengths.
 #include "tool/base/glob.hpp"
 
+#include <optional>
+
+#include "core/base/source.hpp"
+#include "core/base/text.hpp"
+
 namespace cuprobe {
 namespace {
 

@@ -1,7 +1,7 @@
 // Patterns for names and paths, in which `*` stands for any text and `?` for one byte.
 #pragma once
 
-#include "core/seam.hpp"
+#include <string_view>
 
 namespace cuprobe {
 

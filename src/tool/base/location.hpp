@@ -1,7 +1,10 @@
 // Where a file lies: on disk, or within archives.
 #pragma once
 
-#include "core/seam.hpp"
+#include <string>
+#include <string_view>
+
+#include "core/base/text.hpp"
 
 namespace cuprobe {
 

@@ -1,4 +1,13 @@
+// Tells from a file's name and folder what it is likely to be.
 #include "tool/base/names.hpp"
+
+#include <utility>
+
+#include "core/base/paths.hpp"
+#include "core/base/ranges.hpp"
+#include "core/base/text.hpp"
+#include "core/base/unicode.hpp"
+#include "core/nvidia/libraries.hpp"
 
 namespace cuprobe {
 namespace {
@@ -75,8 +84,9 @@ std::optional<std::string> what_text_is(std::string_view head) {
 std::string name_once_expanded(std::string_view path) {
   const std::string name = lower(file_name(path));
   for (const auto& [ending, replacement] : kCompressions) {
-    if (ends_with(name, ending))
+    if (ends_with(name, ending)) {
       return cat(path.substr(0, path.size() - ending.size()), replacement);
+    }
   }
   return std::string(path);
 }

@@ -2,7 +2,10 @@
 // means when it cannot be.
 #pragma once
 
-#include "core/seam.hpp"
+#include <optional>
+#include <string>
+#include <string_view>
+
 #include "tool/unpack/formats.hpp"
 
 namespace cuprobe {

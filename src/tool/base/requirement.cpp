@@ -1,6 +1,11 @@
 // Takes a line of `Requires-Dist` apart. Conditions are kept as text, for an installer to decide.
 #include "tool/base/requirement.hpp"
 
+#include <algorithm>
+
+#include "core/base/source.hpp"
+#include "core/base/text.hpp"
+
 namespace cuprobe {
 namespace {
 

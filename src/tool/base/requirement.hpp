@@ -1,7 +1,9 @@
 // What one Python package asks of another (PEP 508).
 #pragma once
 
-#include "core/seam.hpp"
+#include <string>
+#include <string_view>
+#include <vector>
 
 namespace cuprobe {
 

@@ -1,6 +1,10 @@
 // Compares versions, and holds them against the specifiers of Python's packaging (PEP 440).
 #include "tool/base/version.hpp"
 
+#include <algorithm>
+
+#include "core/base/ranges.hpp"
+
 namespace cuprobe {
 namespace {
 

@@ -1,7 +1,13 @@
 // The version of a package or a library, and the specifiers by which one package asks for another.
 #pragma once
 
-#include "core/seam.hpp"
+#include <initializer_list>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "core/base/text.hpp"
 
 namespace cuprobe {
 

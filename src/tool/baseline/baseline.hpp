@@ -1,9 +1,17 @@
 // A saved `check` document of any release, and the comparison with it.
 #pragma once
 
-#include <cuprobe/check.hpp>
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
 
-#include "core/seam.hpp"
+#include <cuprobe/baseline.hpp>
+#include <cuprobe/check.hpp>
+#include <cuprobe/doctor.hpp>
+#include <cuprobe/verdict.hpp>
 
 namespace cuprobe {
 

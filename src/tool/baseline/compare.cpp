@@ -1,4 +1,26 @@
 // Finds what has got worse between a baseline and a check.
+#include <algorithm>
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include <cuprobe/baseline.hpp>
+#include <cuprobe/check.hpp>
+#include <cuprobe/doctor.hpp>
+#include <cuprobe/package.hpp>
+#include <cuprobe/result.hpp>
+#include <cuprobe/summary.hpp>
+#include <cuprobe/verdict.hpp>
+
+#include "core/base/failure.hpp"
+#include "core/base/ranges.hpp"
+#include "core/base/text.hpp"
+#include "core/doctor/findings.hpp"
+#include "core/nvidia/releases.hpp"
 #include "tool/base/requirement.hpp"
 #include "tool/baseline/baseline.hpp"
 #include "tool/rules/conclusion.hpp"
@@ -149,8 +171,9 @@ class Comparer {
   template <class Test>
   bool on_every_column(const Saved* before, std::size_t now, Test test) const {
     for (std::size_t column = 0; column < twins_.size(); ++column) {
-      if (!test(saved(before, column), report_.files[now].outcomes[column].assessment))
+      if (!test(saved(before, column), report_.files[now].outcomes[column].assessment)) {
         return false;
+      }
     }
     return true;
   }
@@ -193,8 +216,9 @@ class Comparer {
       found_.push_back({report_.files[i].path, column, change, undecided});
     }
     for (const Saved* file : gone_) {
-      if (loading(saved(file, column).units) > 0)
+      if (loading(saved(file, column).units) > 0) {
         found_.push_back({file->first, column, "its code loaded, and is gone", false});
+      }
     }
   }
 

@@ -1,6 +1,14 @@
 // Pairs the files of two releases by what their paths have in common.
+#include <algorithm>
 #include <deque>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
 
+#include "core/base/paths.hpp"
+#include "core/base/text.hpp"
 #include "tool/baseline/baseline.hpp"
 
 namespace cuprobe {

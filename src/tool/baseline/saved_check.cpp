@@ -1,6 +1,23 @@
 // Reads the `check` documents that any release has saved.
 
+#include <algorithm>
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include <cuprobe/check.hpp>
+#include <cuprobe/doctor.hpp>
+#include <cuprobe/result.hpp>
+#include <cuprobe/verdict.hpp>
+
+#include "core/base/failure.hpp"
+#include "core/base/limits.hpp"
+#include "core/base/ranges.hpp"
+#include "core/base/text.hpp"
+#include "core/base/unicode.hpp"
 #include "core/json/parser.hpp"
+#include "core/json/writer.hpp"
+#include "core/os/files.hpp"
 #include "tool/base/requirement.hpp"
 #include "tool/baseline/baseline.hpp"
 #include "tool/unpack/stream.hpp"
@@ -71,15 +88,17 @@ Json parse_taking_results(const std::string& text, SavedCheck& saved) {
 }
 
 void check_kind(const Json& document) {
-  if (!document.is_object() || !document.contains("schema"))
+  if (!document.is_object() || !document.contains("schema")) {
     reject_baseline("cuprobe did not write it");
+  }
   if (document.at("schema") != kJsonSchema) {
     reject_baseline(
         cat("it has schema ", document.at("schema").dump(), ", which this release cannot read"));
   }
   const auto kind = document.at("kind").get<std::string>();
-  if (kind != "check")
+  if (kind != "check") {
     reject_baseline(cat("it is a `", kind, "` document, not a `check` document"));
+  }
   const Json& left = document.at("results");
   if (!left.is_array() || !left.empty()) reject_baseline("its results are not a list of records");
 }
@@ -118,23 +137,26 @@ void add_later_keys(const Json& document, SavedCheck& saved) {
 SavedCheck read_saved_check(const std::string& path) {
   const std::string text = read_baseline(path);
   if (trim(text).empty()) reject_baseline("it is empty");
-  if (nests_too_deeply(text))
+  if (nests_too_deeply(text)) {
     reject_baseline(cat("it nests deeper than ", kMaxJsonLevels, " levels"));
+  }
   SavedCheck saved;
   try {
     const Json document = parse_taking_results(text, saved);
     check_kind(document);
     add_later_keys(document, saved);
     // Against such a run, anything that loads would look like an improvement.
-    if (!document.value("errors", Json::array()).empty())
+    if (!document.value("errors", Json::array()).empty()) {
       reject_baseline("its run could not read all of its inputs");
+    }
     const auto is_error = [](const Finding& finding) {
       return finding.severity == Severity::error;
     };
     const bool had_code = saved.stored_bytes && !saved.stored_bytes->empty();
     const bool is_settled = document.value("passed", true) || any(saved.findings, is_error);
-    if (saved.columns.empty() && (had_code || !is_settled))
+    if (saved.columns.empty() && (had_code || !is_settled)) {
       reject_baseline("its run judged no GPU");
+    }
   } catch (const Json::parse_error& error) {
     reject_baseline(error.byte > text.size() ? "its JSON is cut short"
                                              : cat("it is not valid JSON, at byte ", error.byte));

@@ -1,14 +1,24 @@
 // The survey library's C API.
 #include <sstream>
+#include <string>
+#include <utility>
 
+#include <cuprobe/check.hpp>
+#include <cuprobe/doctor.hpp>
+#include <cuprobe/inputs.hpp>
+#include <cuprobe/scan.hpp>
 #include <cuprobe/survey.h>
 #include <cuprobe/survey.hpp>
+#include <cuprobe/survey_json.hpp>
 
+#include "core/base/failure.hpp"
+#include "core/base/ranges.hpp"
 #include "core/capi/call.hpp"
 #include "core/capi/record.hpp"
 #include "tool/engine/engine.hpp"
 #include "tool/inventory/environment_search.hpp"
 #include "tool/present/listings.hpp"
+#include "tool/present/page.hpp"
 
 using namespace cuprobe;
 using namespace cuprobe::capi;

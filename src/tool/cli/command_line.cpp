@@ -3,13 +3,21 @@
 
 #include <CLI/CLI.hpp>
 
+#include <algorithm>
+#include <chrono>
 #include <cmath>
 #include <cstdio>
 #include <iostream>
+#include <string_view>
 
-#include "core/seam.hpp"
+#include <cuprobe/version.hpp>
+
+#include "core/base/ranges.hpp"
+#include "core/base/text.hpp"
+#include "core/os/files.hpp"
 #include "tool/cli/output.hpp"
 #include "tool/cli/spelling.hpp"
+#include "tool/present/page.hpp"
 
 namespace cuprobe::cli {
 namespace {
@@ -112,22 +120,26 @@ class Parser {
     std::vector<std::string> commands, with_that_option;
     for (const CLI::App* each : app_.get_subcommands(nullptr)) {
       commands.push_back(each->get_name());
-      if (includes(options_of(*each), word))
+      if (includes(options_of(*each), word)) {
         with_that_option.push_back(cat('`', each->get_name(), '`'));
+      }
     }
     const auto suggestion = [&](const std::vector<std::string>& known) {
       const auto meant = likeliest_meant(word, known);
       return meant ? cat("; did you mean ", *meant, '?') : "";
     };
-    if (!with_that_option.empty())
+    if (!with_that_option.empty()) {
       return cat(word, " is an option of ", first_few(with_that_option),
                  ", and goes after that word");
-    if (starts_with(word, "-"))
+    }
+    if (starts_with(word, "-")) {
       return cat("there is no option ", word,
                  suggestion(options_of(chosen.empty() ? app_ : *chosen[0])));
+    }
     if (!chosen.empty()) return cat('`', chosen[0]->get_name(), "` takes no \"", word, '"');
-    if (file_status(word))
+    if (file_status(word)) {
       return cat("a path needs a command, as in: cuprobe check ", shell_word(word));
+    }
     return cat("there is no command \"", word, '"', suggestion(commands));
   }
 
@@ -254,8 +266,9 @@ class Parser {
                                           "Write the report here, and not to stderr")
         ->type_name("FILE");
     const auto require = [&run](const std::string& what) {
-      if (CLI::detail::to_lower(what) != "native")
+      if (CLI::detail::to_lower(what) != "native") {
         throw UsageError{"--require takes native here, not \"" + what + '"'};
+      }
       run.require_native = true;
     };
     command

@@ -1,7 +1,18 @@
 // What the command line asks for, and the commands that answer it.
 #pragma once
 
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include <cuprobe/check.hpp>
+#include <cuprobe/doctor.hpp>
+#include <cuprobe/inputs.hpp>
+#include <cuprobe/probe.hpp>
+#include <cuprobe/result.hpp>
 #include <cuprobe/survey.hpp>
+#include <cuprobe/survey_json.hpp>
 
 namespace cuprobe::cli {
 

@@ -1,8 +1,24 @@
 // Each command: calls its engine, prints the answer, and gives the exit code.
+#include <cstdio>
 #include <iostream>
+#include <optional>
 #include <sstream>
+#include <string>
 
-#include "core/seam.hpp"
+#include <cuprobe/check.hpp>
+#include <cuprobe/device.hpp>
+#include <cuprobe/inputs.hpp>
+#include <cuprobe/machine.hpp>
+#include <cuprobe/probe.hpp>
+#include <cuprobe/run.hpp>
+#include <cuprobe/scan.hpp>
+#include <cuprobe/verdict.hpp>
+
+#include "core/base/failure.hpp"
+#include "core/base/ranges.hpp"
+#include "core/base/text.hpp"
+#include "core/json/writer.hpp"
+#include "core/nvidia/gpus.hpp"
 #include "tool/cli/command_line.hpp"
 #include "tool/cli/output.hpp"
 #include "tool/cli/report_file.hpp"
@@ -10,6 +26,7 @@
 #include "tool/engine/engine.hpp"
 #include "tool/inventory/environment_search.hpp"
 #include "tool/present/listings.hpp"
+#include "tool/present/page.hpp"
 #include "tool/rules/conclusion.hpp"
 
 namespace cuprobe::cli {

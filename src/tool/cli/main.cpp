@@ -1,3 +1,7 @@
+// The command's entry point.
+#include <string>
+#include <vector>
+
 #include "tool/cli/command_line.hpp"
 #include "tool/console/console.hpp"
 

@@ -5,6 +5,9 @@
 #include <cstdio>
 #include <cstdlib>
 
+#include <cuprobe/text.hpp>
+
+#include "core/base/text.hpp"
 #include "tool/console/console.hpp"
 
 namespace cuprobe::cli {

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include <cuprobe/inputs.hpp>
+#include <cuprobe/result.hpp>
 
 #include "tool/present/page.hpp"
 

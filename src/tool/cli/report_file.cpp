@@ -13,6 +13,7 @@
 #include <utility>
 #include <vector>
 
+#include "core/os/files.hpp"
 #include "tool/cli/command_line.hpp"
 #include "tool/console/files.hpp"
 

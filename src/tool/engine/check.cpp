@@ -1,15 +1,37 @@
 // check(): whether the inputs run on some GPUs.
+#include <string>
+#include <utility>
+
+#include <cuprobe/check.hpp>
+#include <cuprobe/inputs.hpp>
+#include <cuprobe/machine.hpp>
+#include <cuprobe/probe.hpp>
+#include <cuprobe/result.hpp>
+
+#include "core/base/failure.hpp"
+#include "core/base/limits.hpp"
+#include "core/base/ranges.hpp"
+#include "core/doctor/facts.hpp"
+#include "core/doctor/rules.hpp"
+#include "core/ldso/search.hpp"
 #include "tool/baseline/baseline.hpp"
 #include "tool/engine/engine.hpp"
 #include "tool/engine/evidence.hpp"
 #include "tool/engine/steps.hpp"
+#include "tool/facts/fleet.hpp"
+#include "tool/facts/inputs.hpp"
+#include "tool/facts/survey.hpp"
 #include "tool/inventory/fleet.hpp"
 #include "tool/inventory/inputs.hpp"
 #include "tool/inventory/survey.hpp"
 #include "tool/present/check_report.hpp"
 #include "tool/present/notes.hpp"
+#include "tool/present/page.hpp"
 #include "tool/present/pages.hpp"
 #include "tool/rules/conclusion.hpp"
+#include "tool/rules/diagnostic.hpp"
+#include "tool/rules/rules.hpp"
+#include "tool/rules/situation.hpp"
 
 namespace cuprobe {
 namespace {
@@ -82,8 +104,9 @@ Answer<CheckReport> answer_check(Inputs inputs, const CheckOptions& options,
   // Word.
   Page page = check_page(outcome, report);
   report.causes = to_findings(page.causes);
-  if (!page_options.environment.empty())
+  if (!page_options.environment.empty()) {
     report.remarks.notes.insert(report.remarks.notes.begin(), page.summary);
+  }
   if (inputs.pid) sort_files_worst_first(report);
   return {std::move(report), std::move(page)};
 }

@@ -1,12 +1,43 @@
 // diagnose_inputs(): what is wrong with this machine, and with the inputs on it.
+#include <algorithm>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include <cuprobe/doctor.hpp>
+#include <cuprobe/inputs.hpp>
+#include <cuprobe/machine.hpp>
+#include <cuprobe/probe.hpp>
+#include <cuprobe/result.hpp>
+
+#include "core/base/failure.hpp"
+#include "core/base/limits.hpp"
+#include "core/base/ranges.hpp"
+#include "core/doctor/facts.hpp"
+#include "core/doctor/findings.hpp"
+#include "core/doctor/rules.hpp"
+#include "core/driver/libcuda_file.hpp"
+#include "core/ldso/search.hpp"
+#include "core/nvidia/libraries.hpp"
+#include "core/os/files.hpp"
 #include "tool/engine/engine.hpp"
 #include "tool/engine/steps.hpp"
+#include "tool/facts/fleet.hpp"
+#include "tool/facts/inputs.hpp"
+#include "tool/facts/survey.hpp"
 #include "tool/inventory/fleet.hpp"
+#include "tool/inventory/host_file.hpp"
 #include "tool/inventory/inputs.hpp"
+#include "tool/inventory/inventory.hpp"
 #include "tool/inventory/programs.hpp"
 #include "tool/inventory/survey.hpp"
 #include "tool/present/notes.hpp"
+#include "tool/present/page.hpp"
 #include "tool/present/pages.hpp"
+#include "tool/rules/diagnostic.hpp"
+#include "tool/rules/rules.hpp"
+#include "tool/rules/situation.hpp"
 
 namespace cuprobe {
 namespace {
@@ -38,7 +69,7 @@ bool needs_attention(const Diagnostic& diagnostic) {
 std::optional<Diagnostic> check_own_libcuda(const Inputs& inputs, const DoctorOptions& options,
                                             const Driver& probed) {
   for (const std::string& path : inputs.paths) {
-    const std::optional<Copy> own = own_libcuda(path, SystemSearch(options.root));
+    const std::optional<LibcudaCopy> own = own_libcuda(path, SystemSearch(options.root));
     if (!own || real_path(own->file.path) == real_path(probed.path.value_or(""))) continue;
     if (own->file.kind == LibcudaFile::Kind::stub) {
       return Diagnostic{FindingId::program_loads_stub, Severity::error,
@@ -82,8 +113,9 @@ Answer<Diagnosis> answer_doctor(Inputs inputs, const DoctorOptions& options,
         {FindingId::no_cuda_in_program, Severity::warning, NoCudaInProgram{inputs.paths}});
   }
   if (is_for_programs) {
-    if (auto own = check_own_libcuda(inputs, options, diagnosis.machine.driver))
+    if (auto own = check_own_libcuda(inputs, options, diagnosis.machine.driver)) {
       diagnostics.push_back(std::move(*own));
+    }
     if (!unread_compilers.empty()) {
       diagnostics.push_back({FindingId::program_compiles_at_run_time, Severity::note,
                              CompilesAtRunTime{unread_compilers}});

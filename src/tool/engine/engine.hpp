@@ -2,8 +2,10 @@
 #pragma once
 
 #include <cuprobe/check.hpp>
+#include <cuprobe/doctor.hpp>
+#include <cuprobe/inputs.hpp>
+#include <cuprobe/probe.hpp>
 
-#include "core/seam.hpp"
 #include "tool/present/page.hpp"
 
 namespace cuprobe {

@@ -1,6 +1,24 @@
 // Reads files a second time, and asks the driver.
 #include "tool/engine/evidence.hpp"
 
+#include <map>
+#include <memory>
+#include <set>
+#include <string>
+#include <utility>
+
+#include <cuprobe/binary.hpp>
+#include <cuprobe/confirm.hpp>
+#include <cuprobe/units.hpp>
+#include <cuprobe/verdict.hpp>
+
+#include "core/base/demangle.hpp"
+#include "core/base/ranges.hpp"
+#include "core/binary/summary.hpp"
+#include "core/nvidia/libraries.hpp"
+#include "core/os/files.hpp"
+#include "tool/base/location.hpp"
+#include "tool/facts/inputs.hpp"
 #include "tool/inventory/inputs.hpp"
 
 namespace cuprobe {
@@ -59,8 +77,9 @@ void find_missing_kernels(const Survey& survey, const Inputs& inputs, Question& 
     again.inspect.decode_all = true;
     again.progress = inputs.progress;
     for (const CodeFile& decoded : read_inputs(again).code) {
-      if (const auto file = files.find(decoded.location); file != files.end())
+      if (const auto file = files.find(decoded.location); file != files.end()) {
         add(file->second, decoded.binary);
+      }
     }
   }
 }

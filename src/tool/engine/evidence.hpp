@@ -1,9 +1,13 @@
 // What a check gathers only on request, because it takes time.
 #pragma once
 
-#include <cuprobe/check.hpp>
+#include <vector>
 
-#include "core/seam.hpp"
+#include <cuprobe/check.hpp>
+#include <cuprobe/inputs.hpp>
+#include <cuprobe/result.hpp>
+
+#include "tool/facts/survey.hpp"
 #include "tool/rules/situation.hpp"
 
 namespace cuprobe {

@@ -1,15 +1,34 @@
 // watch_run(): what a command loaded, and why it went wrong if it did.
+#include <string>
+#include <utility>
+#include <vector>
+
+#include <cuprobe/doctor.hpp>
+#include <cuprobe/inputs.hpp>
+#include <cuprobe/probe.hpp>
+#include <cuprobe/result.hpp>
 #include <cuprobe/run.hpp>
 
+#include "core/base/failure.hpp"
+#include "core/base/ranges.hpp"
+#include "core/os/files.hpp"
 #include "tool/engine/steps.hpp"
+#include "tool/facts/fleet.hpp"
+#include "tool/facts/inputs.hpp"
+#include "tool/facts/survey.hpp"
 #include "tool/inventory/fleet.hpp"
 #include "tool/inventory/inputs.hpp"
 #include "tool/inventory/survey.hpp"
+#include "tool/present/page.hpp"
 #include "tool/present/pages.hpp"
 #include "tool/present/run_page.hpp"
+#include "tool/rules/diagnostic.hpp"
+#include "tool/rules/rules.hpp"
+#include "tool/rules/situation.hpp"
 #include "tool/run/driver_faults.hpp"
 #include "tool/run/evidence.hpp"
 #include "tool/run/loaded_packages.hpp"
+#include "tool/run/recording.hpp"
 #include "tool/run/watched_run.hpp"
 
 namespace cuprobe {
@@ -75,8 +94,9 @@ RunReport answer_run(const std::vector<std::string>& command) {
 }  // namespace
 
 Result<RunReport> watch_run(const std::vector<std::string>& command) {
-  if (watch_library().empty())
+  if (watch_library().empty()) {
     return Error{ErrorCode::unavailable, "", "a program can be watched only on Linux with glibc"};
+  }
   if (command.empty()) return Error{ErrorCode::invalid_argument, "", "there is no command to run"};
   return guarded("", [&] { return answer_run(command); });
 }

@@ -1,6 +1,12 @@
 // Turns what was read into the start of a report, and a fleet into a question.
 #include "tool/engine/steps.hpp"
 
+#include <set>
+
+#include "core/binary/summary.hpp"
+#include "core/driver/jit_settings.hpp"
+#include "tool/facts/host_file.hpp"
+#include "tool/facts/inputs.hpp"
 #include "tool/present/notes.hpp"
 
 namespace cuprobe {
@@ -23,11 +29,13 @@ Remarks remarks_on(const Inventory& inventory) {
   remarks.runtime_compilers.assign(inventory.runtime_compilers.begin(),
                                    inventory.runtime_compilers.end());
   remarks.not_found = inventory.not_found;
-  for (const auto& [glob, count] : inventory.left_out)
+  for (const auto& [glob, count] : inventory.left_out) {
     remarks.excluded.push_back({glob, count.files, count.folders});
+  }
   remarks.unread_data = inventory.unread_data;
-  for (const ContainerImage& image : inventory.images)
+  for (const ContainerImage& image : inventory.images) {
     remarks.images.push_back({image.path(), image.name, image.platform()});
+  }
   remarks.notes = notes_on(remarks, compilers_of_unknown_version(inventory));
   return remarks;
 }

@@ -2,14 +2,23 @@
 #pragma once
 
 #include <future>
+#include <string>
+#include <utility>
+#include <vector>
 
 #include <cuprobe/check.hpp>
+#include <cuprobe/doctor.hpp>
+#include <cuprobe/inputs.hpp>
+#include <cuprobe/probe.hpp>
 
-#include "core/seam.hpp"
+#include "core/base/ranges.hpp"
+#include "core/doctor/findings.hpp"
+#include "core/doctor/rules.hpp"
 #include "tool/facts/fleet.hpp"
 #include "tool/inventory/inventory.hpp"
 #include "tool/inventory/progress.hpp"
 #include "tool/rules/rules.hpp"
+#include "tool/rules/situation.hpp"
 
 namespace cuprobe {
 

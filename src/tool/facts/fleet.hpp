@@ -1,9 +1,15 @@
 // The GPUs and drivers to check against.
 #pragma once
 
-#include <cuprobe/check.hpp>
+#include <optional>
+#include <string>
+#include <vector>
 
-#include "core/seam.hpp"
+#include <cuprobe/check.hpp>
+#include <cuprobe/machine.hpp>
+#include <cuprobe/result.hpp>
+
+#include "core/base/ranges.hpp"
 
 namespace cuprobe {
 

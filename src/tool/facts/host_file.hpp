@@ -1,7 +1,18 @@
 // What a program or a shared library tells the dynamic linker, and the compiler that it holds.
 #pragma once
 
-#include "core/seam.hpp"
+#include <algorithm>
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <cuprobe/version.hpp>
+
+#include "core/base/ranges.hpp"
+#include "core/binary/elf.hpp"
 #include "tool/base/location.hpp"
 
 namespace cuprobe {

@@ -1,6 +1,11 @@
 // What the configuration of a container image says.
 #include "tool/facts/inputs.hpp"
 
+#include <string_view>
+
+#include "core/base/ranges.hpp"
+#include "core/base/text.hpp"
+
 namespace cuprobe {
 
 std::string ContainerImage::platform() const {

@@ -1,7 +1,12 @@
 // The inputs that hold device code, and the container images that hold inputs.
 #pragma once
 
-#include "core/seam.hpp"
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <cuprobe/binary.hpp>
+
 #include "tool/base/location.hpp"
 
 namespace cuprobe {

@@ -1,9 +1,17 @@
 // Packages as their metadata describes them, and the environments that they are installed in.
 #pragma once
 
-#include <cuprobe/package.hpp>
+#include <optional>
+#include <set>
+#include <string>
+#include <string_view>
+#include <vector>
 
-#include "core/seam.hpp"
+#include <cuprobe/package.hpp>
+#include <cuprobe/version.hpp>
+
+#include "core/base/ranges.hpp"
+#include "core/base/text.hpp"
 #include "tool/base/location.hpp"
 #include "tool/base/requirement.hpp"
 #include "tool/base/version.hpp"

@@ -1,6 +1,9 @@
 // Looks things up in a Survey.
 #include "tool/facts/survey.hpp"
 
+#include <cuprobe/package.hpp>
+
+#include "core/base/ranges.hpp"
 #include "tool/base/glob.hpp"
 
 namespace cuprobe {

@@ -1,7 +1,20 @@
 // Everything that the rules rest on. Making a Survey reads the disk, and the rules read only this.
 #pragma once
 
-#include "core/seam.hpp"
+#include <deque>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <cuprobe/binary.hpp>
+#include <cuprobe/inspect.hpp>
+#include <cuprobe/result.hpp>
+#include <cuprobe/version.hpp>
+
+#include "core/ldso/search.hpp"
+#include "core/nvidia/libraries.hpp"
+#include "tool/base/version.hpp"
 #include "tool/facts/host_file.hpp"
 #include "tool/facts/inputs.hpp"
 #include "tool/facts/packages.hpp"

@@ -1,6 +1,7 @@
 // The tables of builds for the CPU, and of their twins for CUDA.
 #include "tool/frameworks/cpu_builds.hpp"
 
+#include "core/base/ranges.hpp"
 #include "tool/base/glob.hpp"
 
 namespace cuprobe {

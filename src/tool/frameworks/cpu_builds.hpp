@@ -1,7 +1,11 @@
 // The packages that people install for their GPU support, and that also come without it.
 #pragma once
 
-#include "core/seam.hpp"
+#include <string_view>
+#include <vector>
+
+#include <cuprobe/version.hpp>
+
 #include "tool/base/version.hpp"
 
 namespace cuprobe {

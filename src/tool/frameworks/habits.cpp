@@ -1,6 +1,12 @@
 // The tables of how named packages find what they need.
 #include "tool/frameworks/habits.hpp"
 
+#include <string>
+#include <utility>
+
+#include "core/base/paths.hpp"
+#include "core/base/ranges.hpp"
+#include "core/base/text.hpp"
 #include "tool/base/glob.hpp"
 #include "tool/frameworks/pytorch.hpp"
 

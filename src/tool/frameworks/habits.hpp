@@ -1,7 +1,8 @@
 // How the other named packages get to CUDA's libraries, to their plug-ins and to their compilers.
 #pragma once
 
-#include "core/seam.hpp"
+#include <string_view>
+
 #include "tool/base/version.hpp"
 
 namespace cuprobe {

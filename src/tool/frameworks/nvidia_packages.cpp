@@ -1,6 +1,12 @@
 // The tables of NVIDIA's wheels and conda packages.
 #include "tool/frameworks/nvidia_packages.hpp"
 
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include "core/base/ranges.hpp"
+#include "core/base/text.hpp"
 #include "tool/base/glob.hpp"
 
 namespace cuprobe {
@@ -143,8 +149,9 @@ std::vector<const NvidiaLibrary*> libraries_brought_by(const Requirement& requir
   }
   std::vector<const NvidiaLibrary*> libraries;
   for (const std::string& stem : stems) {
-    if (const NvidiaLibrary* library = find_cuda_library("lib" + stem))
+    if (const NvidiaLibrary* library = find_cuda_library("lib" + stem)) {
       libraries.push_back(library);
+    }
   }
   return libraries;
 }

@@ -1,7 +1,14 @@
 // How NVIDIA's libraries are packaged for pip and conda, and which releases fit together.
 #pragma once
 
-#include "core/seam.hpp"
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <cuprobe/version.hpp>
+
+#include "core/nvidia/libraries.hpp"
 #include "tool/base/requirement.hpp"
 
 namespace cuprobe {

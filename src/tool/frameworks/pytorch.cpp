@@ -1,6 +1,8 @@
 // The tables on PyTorch. CONTRIBUTING.md says how to renew them.
 #include "tool/frameworks/pytorch.hpp"
 
+#include "core/base/ranges.hpp"
+#include "core/base/text.hpp"
 #include "tool/base/glob.hpp"
 
 namespace cuprobe {
@@ -27,8 +29,9 @@ bool is_torch_library(std::string_view name) {
 }
 
 bool is_torch_symbol(std::string_view symbol) {
-  if (!consume(symbol, "_Z"))
+  if (!consume(symbol, "_Z")) {
     return starts_with(symbol, "aoti_torch_") || starts_with(symbol, "torch_");
+  }
   // A class's table of functions or its type may come first, and then a nested name, maybe const.
   if (!consume(symbol, "TV")) consume(symbol, "TI");
   if (!consume(symbol, "N")) return false;

@@ -1,7 +1,14 @@
 // What we know of PyTorch: its libraries, its companions, and the indexes of its builds.
 #pragma once
 
-#include "core/seam.hpp"
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <cuprobe/version.hpp>
+
+#include "core/nvidia/libraries.hpp"
 #include "tool/base/version.hpp"
 
 namespace cuprobe {

@@ -1,6 +1,10 @@
 // The table of Triton's releases.
 #include "tool/frameworks/triton.hpp"
 
+#include <utility>
+
+#include "core/base/ranges.hpp"
+
 namespace cuprobe {
 
 TritonSeries triton_series(const Version& version) {

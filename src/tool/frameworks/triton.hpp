@@ -1,7 +1,11 @@
 // What we know of Triton, which has no other way to make code than through a ptxas.
 #pragma once
 
-#include "core/seam.hpp"
+#include <optional>
+#include <string_view>
+
+#include <cuprobe/version.hpp>
+
 #include "tool/base/version.hpp"
 
 namespace cuprobe {

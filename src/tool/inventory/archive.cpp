@@ -1,6 +1,14 @@
+// Keeps the members of an archive, and stacks the layers of an image.
 #include "tool/inventory/archive.hpp"
 
+#include <algorithm>
+#include <set>
+
+#include "core/base/paths.hpp"
+#include "core/base/ranges.hpp"
+#include "core/base/text.hpp"
 #include "tool/base/names.hpp"
+#include "tool/facts/inputs.hpp"
 
 namespace cuprobe {
 namespace {

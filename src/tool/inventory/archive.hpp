@@ -2,7 +2,22 @@
 // stacked.
 #pragma once
 
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include <cuprobe/result.hpp>
+
+#include "core/binary/packing.hpp"
+#include "tool/base/location.hpp"
 #include "tool/inventory/exclusions.hpp"
+#include "tool/inventory/file_tree.hpp"
+#include "tool/inventory/inventory.hpp"
 #include "tool/inventory/layout.hpp"
 #include "tool/unpack/formats.hpp"
 #include "tool/unpack/stream.hpp"

@@ -1,6 +1,16 @@
 // Tells a compiler's own banner from the same words in what it has compiled.
 #include "tool/inventory/compiler_search.hpp"
 
+#include <algorithm>
+
+#include <cuprobe/version.hpp>
+
+#include "core/base/paths.hpp"
+#include "core/base/ranges.hpp"
+#include "core/base/text.hpp"
+#include "core/binary/window.hpp"
+#include "core/nvidia/libraries.hpp"
+
 namespace cuprobe {
 namespace {
 

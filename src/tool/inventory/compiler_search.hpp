@@ -1,7 +1,10 @@
 // Finds the line in which a CUDA compiler states its version.
 #pragma once
 
-#include "core/seam.hpp"
+#include <optional>
+#include <string>
+#include <string_view>
+
 #include "tool/facts/host_file.hpp"
 
 namespace cuprobe {

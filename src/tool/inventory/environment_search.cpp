@@ -1,6 +1,12 @@
 // Looks for the user's project in the order of how plainly each sign points to it.
 #include "tool/inventory/environment_search.hpp"
 
+#include <string_view>
+
+#include "core/base/paths.hpp"
+#include "core/base/ranges.hpp"
+#include "core/base/text.hpp"
+#include "core/os/files.hpp"
 #include "tool/base/glob.hpp"
 #include "tool/inventory/import_path.hpp"
 #include "tool/inventory/pth_files.hpp"
@@ -96,15 +102,19 @@ std::optional<Environment> find_environment(const std::optional<std::string>& ow
     return Environment{kOwn, {without_overlay(*own)}};
   }
   const std::string active = prefix_in("VIRTUAL_ENV");
-  if (!active.empty() && without_overlay(active) != active)
+  if (!active.empty() && without_overlay(active) != active) {
     return Environment{"under uv's overlay", {without_overlay(active)}};
-  if (!active.empty() && !is_for_a_tool(active))
+  }
+  if (!active.empty() && !is_for_a_tool(active)) {
     return Environment{"the active environment", {active}};
+  }
   const std::string conda = prefix_in("CONDA_PREFIX");
-  if (!conda.empty() && !is_conda_base(conda))
+  if (!conda.empty() && !is_conda_base(conda)) {
     return Environment{"the active environment", {conda}};
-  if (const auto project = project_environment())
+  }
+  if (const auto project = project_environment()) {
     return Environment{"the project's environment", {*project}};
+  }
   if (!conda.empty()) return Environment{"the active environment", {conda}};
   return may_be_own ? std::optional(Environment{kOwn, {*own}}) : std::nullopt;
 }

@@ -1,9 +1,11 @@
 // Finds the environment that is meant where no path is given.
 #pragma once
 
-#include <cuprobe/inputs.hpp>
+#include <optional>
+#include <string>
+#include <vector>
 
-#include "core/seam.hpp"
+#include <cuprobe/inputs.hpp>
 
 namespace cuprobe {
 

@@ -1,6 +1,14 @@
 // Matches the user's globs against the paths below an input.
 #include "tool/inventory/exclusions.hpp"
 
+#include <optional>
+#include <utility>
+
+#include "core/base/paths.hpp"
+#include "core/base/ranges.hpp"
+#include "core/base/text.hpp"
+#include "tool/base/glob.hpp"
+
 namespace cuprobe {
 namespace {
 

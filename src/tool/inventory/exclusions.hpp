@@ -1,7 +1,10 @@
 // What `--exclude` leaves out.
 #pragma once
 
-#include "core/seam.hpp"
+#include <string>
+#include <string_view>
+#include <vector>
+
 #include "tool/inventory/inventory.hpp"
 
 namespace cuprobe {

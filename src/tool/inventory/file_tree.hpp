@@ -1,7 +1,16 @@
 // The files and links of one archive or image, as a tree.
 #pragma once
 
-#include "core/seam.hpp"
+#include <algorithm>
+#include <map>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "core/base/limits.hpp"
+#include "core/base/paths.hpp"
+#include "core/base/text.hpp"
 
 namespace cuprobe {
 

@@ -1,6 +1,25 @@
 // Reads lists of GPUs with their drivers, and files of saved machines.
 #include "tool/inventory/fleet.hpp"
 
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include <cuprobe/catalog.hpp>
+#include <cuprobe/device.hpp>
+#include <cuprobe/inputs.hpp>
+#include <cuprobe/result.hpp>
+#include <cuprobe/saved.hpp>
+#include <cuprobe/verdict.hpp>
+
+#include "core/base/failure.hpp"
+#include "core/base/limits.hpp"
+#include "core/base/ranges.hpp"
+#include "core/base/text.hpp"
+#include "core/driver/jit_settings.hpp"
+#include "core/nvidia/releases.hpp"
+#include "tool/inventory/progress.hpp"
 #include "tool/inventory/walk.hpp"
 #include "tool/unpack/stream.hpp"
 
@@ -36,8 +55,9 @@ void add_saved(const std::string& path, const std::vector<CudaVersion>& drivers,
     if (!node.name.empty()) place = cat("node ", node.name, ": ");
     fleet.errors.push_back({node.error->code, path, place + node.error->cause});
   }
-  if (saved->other_lines > 0)
+  if (saved->other_lines > 0) {
     fleet.other_text.push_back({path, saved->other_lines, saved->first_other_line});
+  }
 }
 
 void add_column(Column column, Fleet& fleet) {
@@ -49,8 +69,9 @@ void add_column(Column column, Fleet& fleet) {
   });
   if (twin == nullptr) return fleet.columns.push_back(std::move(column));
   ++twin->gpu_count;
-  if (twin->platform.module_loading != column.platform.module_loading)
+  if (twin->platform.module_loading != column.platform.module_loading) {
     twin->platform.module_loading.reset();
+  }
 }
 
 constexpr std::string_view kSeparators = ",;\n";

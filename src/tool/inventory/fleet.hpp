@@ -1,9 +1,12 @@
 // Makes a Fleet of the GPUs that were named, saved or probed.
 #pragma once
 
-#include <cuprobe/check.hpp>
+#include <vector>
 
-#include "core/seam.hpp"
+#include <cuprobe/check.hpp>
+#include <cuprobe/machine.hpp>
+#include <cuprobe/version.hpp>
+
 #include "tool/facts/fleet.hpp"
 
 namespace cuprobe {

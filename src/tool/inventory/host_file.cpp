@@ -1,6 +1,25 @@
 // Runs the searches over a file's constants, or over all of a stream.
 #include "tool/inventory/host_file.hpp"
 
+#include <algorithm>
+#include <cstdint>
+#include <utility>
+#include <vector>
+
+#include "core/base/failure.hpp"
+#include "core/base/limits.hpp"
+#include "core/base/paths.hpp"
+#include "core/base/ranges.hpp"
+#include "core/base/source.hpp"
+#include "core/base/text.hpp"
+#include "core/binary/coff.hpp"
+#include "core/binary/elf.hpp"
+#include "core/binary/window.hpp"
+#include "core/driver/libcuda_file.hpp"
+#include "core/nvidia/libraries.hpp"
+#include "core/nvidia/releases.hpp"
+#include "core/os/files.hpp"
+#include "tool/base/location.hpp"
 #include "tool/inventory/linker_tables.hpp"
 
 namespace cuprobe {
@@ -103,8 +122,9 @@ void add_ptx_strings(const std::string& path, Binary& binary) {
     });
     std::vector<Container> modules = search.finish();
     WordSearch unused(kCubinCall);
-    if (!modules.empty() && !find_compiler(source, CompilerSearch(path), unused))
+    if (!modules.empty() && !find_compiler(source, CompilerSearch(path), unused)) {
       add_all(std::move(modules), binary.containers);
+    }
   });
 }
 
@@ -131,8 +151,9 @@ std::optional<HostFile> HostFileReader::finish(Binary& binary) {
   file.linkage.needed = binary.needed;
   failure_of([&] { read_linker_tables(tables_, name_, file); });
   const bool is_tied_to_cuda = links_cuda(binary) || driver_name_.is_found();
-  if (is_tied_to_cuda && !file.compiler && may_keep_ptx_strings(binary, name_))
+  if (is_tied_to_cuda && !file.compiler && may_keep_ptx_strings(binary, name_)) {
     add_all(ptx_.finish(), binary.containers);
+  }
   if (file.linkage.machine == kEmNone) return std::nullopt;
   return file;
 }

@@ -1,7 +1,12 @@
 // Reads what a program or a shared library holds beside fatbinaries, from disk or from a stream.
 #pragma once
 
-#include "core/seam.hpp"
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include <cuprobe/binary.hpp>
+
 #include "tool/facts/host_file.hpp"
 #include "tool/inventory/compiler_search.hpp"
 #include "tool/inventory/kept_tables.hpp"

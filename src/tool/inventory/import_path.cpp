@@ -1,6 +1,16 @@
 // Works `sys.path` out as Python's `site` module does, and what its earlier folders hide.
 #include "tool/inventory/import_path.hpp"
 
+#include <algorithm>
+#include <map>
+#include <utility>
+
+#include "core/base/paths.hpp"
+#include "core/base/platform.hpp"
+#include "core/base/ranges.hpp"
+#include "core/base/text.hpp"
+#include "core/base/unicode.hpp"
+#include "core/os/files.hpp"
 #include "tool/base/glob.hpp"
 #include "tool/base/names.hpp"
 #include "tool/base/requirement.hpp"
@@ -47,8 +57,9 @@ Paths system_packages(const Version& python, const std::string& base) {
 
 /// Where `pip install --user` installs.
 Paths user_packages(const Version& python) {
-  if (!python.is_known() || !environment_variable("PYTHONNOUSERSITE").value_or("").empty())
+  if (!python.is_known() || !environment_variable("PYTHONNOUSERSITE").value_or("").empty()) {
     return {};
+  }
   std::string base = with_slashes(environment_variable("PYTHONUSERBASE").value_or(""));
   if (base.empty()) {
     base = with_slashes(environment_variable(kIsWindows ? "APPDATA" : "HOME").value_or("")) +
@@ -69,9 +80,10 @@ class PathBuilder {
 
   void add_pythonpath() {
     for (const std::string& folder : folders_in("PYTHONPATH")) {
-      if (!folder.empty())
+      if (!folder.empty()) {
         add({folder,
              holds_installed_packages(folder) ? FolderKind::packages : FolderKind::project});
+      }
     }
   }
 
@@ -100,8 +112,9 @@ class PathBuilder {
     if (!real) return;
     // A package may add one of its own folders, which is read with the rest of it.
     const auto holds_it = [&](const std::string& site) { return starts_with(*real, site + '/'); };
-    if (!any(sites_, holds_it) && seen_.insert(*real).second)
+    if (!any(sites_, holds_it) && seen_.insert(*real).second) {
       path_.folders.push_back(std::move(folder));
+    }
   }
 
   /// A namespace package hides nothing, since Python joins all the folders of its name.
@@ -112,8 +125,9 @@ class PathBuilder {
   void hide_distribution(const std::string& folder, const std::string& metadata) {
     hide(cat(folder, '/', metadata));
     const auto record = read_manifest_file(cat(folder, '/', metadata, "/RECORD"));
-    for (const Manifest::File& file : record ? record->files : std::vector<Manifest::File>())
+    for (const Manifest::File& file : record ? record->files : std::vector<Manifest::File>()) {
       hide(cat(folder, '/', file.path));
+    }
   }
 
   void hide_what_is_shadowed() {
@@ -132,15 +146,17 @@ class PathBuilder {
       std::set<std::string> own;
       for (const std::string& name : names) {
         if (!is_one_of("*.dist-info *.egg-info", name)) {
-          if (!ends_with(name, ".libs"))
+          if (!ends_with(name, ".libs")) {
             first_paths.emplace(name.substr(0, name.find('.')), cat(folder.path, '/', name));
+          }
           continue;
         }
         const std::string distribution =
             normal_name(name.substr(0, std::min(name.find('-'), name.rfind('.'))));
         own.insert(distribution);
-        if (distributions.count(distribution) + shadowed.count(distribution) > 0)
+        if (distributions.count(distribution) + shadowed.count(distribution) > 0) {
           hide_distribution(folder.path, name);
+        }
       }
       // The metadata that a build leaves among its sources hides nothing.
       if (folder.kind == FolderKind::packages) distributions.merge(own);
@@ -164,9 +180,10 @@ ImportPath import_path_of(const std::string& prefix, const Version& python,
     if (lower(venv_setting(prefix, "include-system-site-packages").value_or("true")) == "true") {
       const std::string home = with_slashes(venv_setting(prefix, "home").value_or(""));
       builder.add_sites(user_packages(python));
-      if (!home.empty())
+      if (!home.empty()) {
         builder.add_sites(
             system_packages(python, file_name(home) == "bin" ? folder_of(home) : home));
+      }
     }
   }
   // An environment that was made again for a later Python keeps the earlier one's packages.
@@ -192,8 +209,9 @@ std::optional<std::string> venv_setting(const std::string& prefix, std::string_v
   const std::string settings = to_utf8(read_text_file(prefix + "/pyvenv.cfg").value_or(""));
   for (const std::string_view line : split(settings, '\n')) {
     const std::size_t sign = line.find('=');
-    if (sign < line.size() && lower(trim(line.substr(0, sign))) == key)
+    if (sign < line.size() && lower(trim(line.substr(0, sign))) == key) {
       return std::string(trim(line.substr(sign + 1)));
+    }
   }
   return std::nullopt;
 }
@@ -221,8 +239,9 @@ Version python_version_at(const std::string& prefix) {
     if (const auto version = venv_setting(prefix, key)) return Version::of(*version).first(2);
   }
   Version newest;
-  for (const std::string& folder : package_folders(prefix))
+  for (const std::string& folder : package_folders(prefix)) {
     newest = std::max(newest, python_of_packages(folder));
+  }
   return newest;
 }
 

@@ -1,7 +1,12 @@
 // The folders that one Python imports from, found without running it.
 #pragma once
 
-#include "core/seam.hpp"
+#include <optional>
+#include <set>
+#include <string>
+#include <string_view>
+#include <vector>
+
 #include "tool/base/version.hpp"
 
 namespace cuprobe {

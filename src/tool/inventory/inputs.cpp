@@ -1,12 +1,41 @@
 // Hands the listed files to the readers, on a few threads.
 #include "tool/inventory/inputs.hpp"
 
+#include <algorithm>
+#include <atomic>
 #include <condition_variable>
+#include <cstdint>
+#include <memory>
+#include <mutex>
+#include <set>
+#include <string>
+#include <utility>
+#include <vector>
 
+#include <cuprobe/binary.hpp>
+#include <cuprobe/inspect.hpp>
+#include <cuprobe/result.hpp>
+
+#include "core/base/failure.hpp"
+#include "core/base/limits.hpp"
+#include "core/base/paths.hpp"
+#include "core/base/text.hpp"
+#include "core/binary/packing.hpp"
+#include "core/binary/read.hpp"
+#include "core/os/files.hpp"
+#include "tool/base/location.hpp"
+#include "tool/inventory/archive.hpp"
+#include "tool/inventory/exclusions.hpp"
+#include "tool/inventory/host_file.hpp"
+#include "tool/inventory/layout.hpp"
 #include "tool/inventory/loader_view.hpp"
+#include "tool/inventory/plain_file.hpp"
 #include "tool/inventory/program_libraries.hpp"
+#include "tool/inventory/progress.hpp"
 #include "tool/inventory/reading.hpp"
 #include "tool/inventory/walk.hpp"
+#include "tool/unpack/formats.hpp"
+#include "tool/unpack/stream.hpp"
 
 namespace cuprobe {
 namespace {
@@ -153,8 +182,9 @@ Inventory read_process(const Inputs& inputs, HostFiles host_files) {
   for (Result<Binary>& module : *modules) {
     if (exclusions.drop_file(module ? module->path : module.error().path, inventory)) continue;
     if (module && host_files == HostFiles::read) {
-      if (auto host = read_host_file(module->path))
+      if (auto host = read_host_file(module->path)) {
         inventory.host_files.push_back(std::move(*host));
+      }
     }
     inventory.add(std::move(module), true);
   }

@@ -1,9 +1,11 @@
 // Reads every input, several at a time.
 #pragma once
 
+#include <optional>
+
 #include <cuprobe/inputs.hpp>
 
-#include "core/seam.hpp"
+#include "tool/facts/inputs.hpp"
 #include "tool/inventory/inventory.hpp"
 
 namespace cuprobe {

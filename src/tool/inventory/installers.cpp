@@ -1,7 +1,16 @@
 // Reads the marks that pip, uv, conda, pixi and their like leave in and beside an environment.
 #include "tool/inventory/installers.hpp"
 
+#include <set>
+#include <string>
+#include <string_view>
+
+#include "core/base/paths.hpp"
+#include "core/base/ranges.hpp"
+#include "core/base/text.hpp"
+#include "core/os/files.hpp"
 #include "tool/base/glob.hpp"
+#include "tool/base/requirement.hpp"
 #include "tool/inventory/import_path.hpp"
 
 namespace cuprobe {
@@ -48,8 +57,9 @@ std::set<std::string> names_in_manifest(const std::string& project) {
     std::string text = read_text_file(project + file).value_or("");
     std::replace_if(
         text.begin(), text.end(), [](char c) { return c == '"' || c == '\''; }, '\n');
-    for (const std::string_view piece : split(text, '\n'))
+    for (const std::string_view piece : split(text, '\n')) {
       names.insert(parse_requirement(piece).name);
+    }
   }
   return names;
 }
@@ -126,8 +136,9 @@ PythonEnvironment describe_environment(const Location& folder, const Version& py
       environment.installer = Installer::system;
     }
   }
-  if (!environment.project_folder.empty())
+  if (!environment.project_folder.empty()) {
     environment.project_requirements = names_in_manifest(environment.project_folder);
+  }
   return environment;
 }
 

@@ -1,7 +1,8 @@
 // Finds out which tool owns an environment, and so how it can be changed for good.
 #pragma once
 
-#include "core/seam.hpp"
+#include "tool/base/location.hpp"
+#include "tool/base/version.hpp"
 #include "tool/facts/packages.hpp"
 
 namespace cuprobe {

@@ -1,6 +1,13 @@
 // Joins inventories, and gives their relative locations a place.
 #include "tool/inventory/inventory.hpp"
 
+#include <utility>
+
+#include <cuprobe/summary.hpp>
+
+#include "core/base/ranges.hpp"
+#include "core/binary/summary.hpp"
+
 namespace cuprobe {
 
 void Inventory::add(Result<Binary> read, bool always_list) {

@@ -1,7 +1,21 @@
 // What reading some inputs found, before anything is known of how the files relate.
 #pragma once
 
+#include <map>
+#include <memory>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include <cuprobe/binary.hpp>
+#include <cuprobe/inspect.hpp>
+#include <cuprobe/result.hpp>
+
 #include "tool/base/glob.hpp"
+#include "tool/base/location.hpp"
+#include "tool/facts/host_file.hpp"
+#include "tool/facts/inputs.hpp"
 #include "tool/facts/survey.hpp"
 #include "tool/inventory/file_tree.hpp"
 #include "tool/inventory/host_file.hpp"

@@ -1,7 +1,19 @@
 // Keeps the parts of a stream that read_linker_tables() will ask for.
 #pragma once
 
-#include "core/seam.hpp"
+#include <algorithm>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "core/base/failure.hpp"
+#include "core/base/limits.hpp"
+#include "core/base/source.hpp"
+#include "core/binary/coff.hpp"
+#include "core/binary/elf.hpp"
 
 namespace cuprobe {
 
@@ -62,8 +74,9 @@ class KeptTables final : public Source {
     std::optional<Range> dynamic;
     std::optional<std::size_t> data;
     for (const ElfSegment& segment : read_elf(*this).segments) {
-      if (segment.p_type == kPtDynamic)
+      if (segment.p_type == kPtDynamic) {
         dynamic = Range{segment.p_offset, std::min(segment.p_filesz, kHeaderBytes)};
+      }
       if (segment.p_type != kPtLoad) continue;
       if (!data && (segment.p_flags & kPfW) != 0) data = loads.size();
       loads.push_back(range_of(segment));

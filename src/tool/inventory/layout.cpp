@@ -1,6 +1,14 @@
+// Reads the manifests that say which images a folder holds.
 #include "tool/inventory/layout.hpp"
 
+#include <algorithm>
+#include <utility>
+
+#include "core/base/paths.hpp"
+#include "core/base/ranges.hpp"
+#include "core/base/text.hpp"
 #include "core/json/parser.hpp"
+#include "tool/inventory/file_tree.hpp"
 
 namespace cuprobe {
 namespace {

@@ -1,6 +1,18 @@
 // Which images a folder holds, as `docker save`, OCI tools and skopeo write it.
 #pragma once
 
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <cuprobe/result.hpp>
+
+#include "tool/facts/inputs.hpp"
 #include "tool/inventory/inventory.hpp"
 
 namespace cuprobe {

@@ -1,8 +1,35 @@
 // Finds the copy of each of CUDA's libraries that a file will get.
+#include <algorithm>
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include <cuprobe/inspect.hpp>
+#include <cuprobe/version.hpp>
+
+#include "core/base/platform.hpp"
+#include "core/base/ranges.hpp"
+#include "core/base/text.hpp"
+#include "core/binary/elf.hpp"
+#include "core/compat/remedy.hpp"
+#include "core/ldso/search.hpp"
+#include "core/nvidia/libraries.hpp"
+#include "core/os/files.hpp"
 #include "tool/base/glob.hpp"
+#include "tool/base/location.hpp"
 #include "tool/base/names.hpp"
+#include "tool/base/requirement.hpp"
+#include "tool/facts/host_file.hpp"
+#include "tool/facts/packages.hpp"
+#include "tool/facts/survey.hpp"
 #include "tool/frameworks/habits.hpp"
 #include "tool/frameworks/nvidia_packages.hpp"
+#include "tool/inventory/inventory.hpp"
+#include "tool/inventory/loader_view.hpp"
 #include "tool/inventory/surveyor.hpp"
 
 namespace cuprobe {
@@ -23,8 +50,9 @@ std::vector<const Requirement*> library_requirements_of(const Distribution& pack
 std::optional<CudaVersion> cuda_of(const NameOpener& opener, const SurveyedFile& file) {
   const Distribution& package = *file.owner;
   if (opener.cuda_source == NameOpener::CudaSource::always_11) return CudaVersion{11, 8};
-  if (opener.cuda_source == NameOpener::CudaSource::its_code)
+  if (opener.cuda_source == NameOpener::CudaSource::its_code) {
     return newest_toolkit(*file.code).value_or(CudaVersion{12, 0});
+  }
   if (package.cuda) return package.cuda;
   std::optional<int> major = cuda_major_in_package_name(package.normal_name);
   for (const Requirement* each : library_requirements_of(package)) {
@@ -83,21 +111,24 @@ void Surveyor::list_libraries() {
     // Any one file can stand for the package, so long as it is the same one however it is read.
     const SurveyedFile*& known = openers_[file.owner];
     if (known == nullptr || std::pair(file.size_bytes, file.path_in_package) >
-                                std::pair(known->size_bytes, known->path_in_package))
+                                std::pair(known->size_bytes, known->path_in_package)) {
       known = &file;
+    }
   }
   for (const Link& link : inventory_.links) add(link.location.name(), link.location);
   // Only a part of an environment may have been read.
   for (const Distribution& package : index_.packages) {
-    for (const ListedLibrary& library : package.libraries)
+    for (const ListedLibrary& library : package.libraries) {
       add(library.location.name(), library.location);
+    }
   }
   if (!survey_.is_local || openers_.empty()) return;
   std::vector<std::string> toolkits = folders_in("CUDA_PATH");
   if (kIsLinux) toolkits.emplace_back("/usr/local/cuda");
   for (const std::string& toolkit : toolkits) {
-    for (std::string& name : list_folder(toolkit + (kIsWindows ? "/bin" : "/lib64")))
+    for (std::string& name : list_folder(toolkit + (kIsWindows ? "/bin" : "/lib64"))) {
       in_toolkit_.insert(std::move(name));
+    }
   }
 }
 
@@ -111,8 +142,10 @@ void Surveyor::add_needs(const HostFile& host) {
   for (const std::string& part : parts_opened_by(host.library_name())) add_opened(part);
   const auto opener = openers_.find(file.owner);
   const bool opens_by_name = opener != openers_.end() && opener->second == &file;
-  for (const std::string& name : opens_by_name ? names_opened_by(file) : std::vector<std::string>())
+  for (const std::string& name :
+       opens_by_name ? names_opened_by(file) : std::vector<std::string>()) {
     add_opened(name);
+  }
   for (std::size_t i = 0; i < names.size(); ++i) {
     if (find_cuda_library(names[i]) == nullptr) continue;
     Need need = resolve(host, names[i]);
@@ -138,8 +171,9 @@ Surveyor::HostFileList Surveyor::installed_copies(const HostFile& user, const st
     if (copy == nullptr || copy->linkage.machine != user.linkage.machine) continue;
     // In an image, the command that starts it may put any folder on the dynamic linker's path.
     const PythonEnvironment* other = is_packed ? nullptr : surveyed(*copy).environment;
-    if ((other == nullptr || other == environment) && !includes(copies, copy))
+    if ((other == nullptr || other == environment) && !includes(copies, copy)) {
       copies.push_back(copy);
+    }
   }
   std::sort(copies.begin(), copies.end(),
             [](const HostFile* a, const HostFile* b) { return a->location < b->location; });
@@ -156,8 +190,9 @@ const std::vector<Surveyor::Pin>& Surveyor::pins_of(LoaderView& view, const std:
         linkage.rpath && (linkage.is_program || any(linkage.needed, find_cuda_library));
     if (!is_loaded && !hands_down) continue;
     const auto found = view.search(*file, name);
-    if (!found.empty() && is_own_path(found[0].via))
+    if (!found.empty() && is_own_path(found[0].via)) {
       known->second.push_back({file, found[0].file, is_loaded});
+    }
   }
   return known->second;
 }
@@ -228,8 +263,9 @@ void Surveyor::add_other_majors(const HostFile& user, Need& need) {
   for (auto entry = by_name_.lower_bound(stem);
        entry != by_name_.end() && starts_with(entry->first, stem); ++entry) {
     if (stem_of(entry->first) != stem || version_in_name(entry->first).size() != 1) continue;
-    for (const HostFile* copy : installed_copies(user, entry->first))
+    for (const HostFile* copy : installed_copies(user, entry->first)) {
       add_copy(copy, need.other_majors);
+    }
   }
 }
 
@@ -254,8 +290,9 @@ void Surveyor::add_missing_dependencies() {
                               file->is_windows == kIsWindows;
     const bool has_own_driver = !survey_.is_local || view.is_image();
     for (const Dependency& needed : view.dependencies_of(*file)) {
-      if (needed.path && (!is_packed || view.holds(*needed.path)))
+      if (needed.path && (!is_packed || view.holds(*needed.path))) {
         loaded.insert(view.file_at(*needed.path));
+      }
       if (needed.path || not_found.count(needed.name) == 0) continue;
       if (has_own_driver && is_driver_library(needed.name)) continue;
       if (stands_alone) {

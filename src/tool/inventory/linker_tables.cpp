@@ -1,6 +1,23 @@
 // Reads the dynamic section and the symbols of ELF, and the imports and exports of Windows's files.
 #include "tool/inventory/linker_tables.hpp"
 
+#include <algorithm>
+#include <cstdint>
+#include <map>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include <cuprobe/result.hpp>
+
+#include "core/base/failure.hpp"
+#include "core/base/limits.hpp"
+#include "core/base/ranges.hpp"
+#include "core/base/text.hpp"
+#include "core/binary/coff.hpp"
+#include "core/binary/elf.hpp"
+#include "core/binary/window.hpp"
+#include "core/nvidia/libraries.hpp"
 #include "tool/frameworks/pytorch.hpp"
 #include "tool/inventory/compiler_search.hpp"
 
@@ -151,8 +168,9 @@ void add_symbols(HostFile& file, std::string_view name, Read read) {
   if (!symbols || (is_cuda(name) && symbols->defined.empty())) return;
   std::sort(symbols->defined.begin(), symbols->defined.end());
   file.symbols = std::move(*symbols);
-  if (file.compiler && file.compiler->kind == Compiler::Kind::unnamed)
+  if (file.compiler && file.compiler->kind == Compiler::Kind::unnamed) {
     file.compiler->kind = compiler_kind_by(*file.symbols);
+  }
 }
 
 }  // namespace
@@ -165,8 +183,9 @@ void read_linker_tables(Source& source, std::string_view name, HostFile& file) {
     const Coff coff = read_coff(source);
     file.linkage.machine = coff.machine;
     file.linkage.is_program = !coff.is_dll;
-    for (ImportedDll& dll : read_imported_dlls(source, coff))
+    for (ImportedDll& dll : read_imported_dlls(source, coff)) {
       file.linkage.needed.push_back(std::move(dll.name));
+    }
     return add_symbols(file, name, [&] { return read_pe_symbols(source, coff, name); });
   }
   if (!is_elf64(head)) fail_damaged(0, "it is not ELF");

@@ -1,7 +1,9 @@
 // Reads the tables that a program or a library has for the dynamic linker.
 #pragma once
 
-#include "core/seam.hpp"
+#include <string_view>
+
+#include "core/base/source.hpp"
 #include "tool/facts/host_file.hpp"
 
 namespace cuprobe {

@@ -1,6 +1,21 @@
 // Searches for libraries as the dynamic linker would, among the files of one place.
 #include "tool/inventory/loader_view.hpp"
 
+#include <algorithm>
+#include <set>
+#include <string_view>
+#include <utility>
+
+#include "core/base/failure.hpp"
+#include "core/base/paths.hpp"
+#include "core/base/platform.hpp"
+#include "core/base/ranges.hpp"
+#include "core/base/text.hpp"
+#include "core/ldso/dependencies.hpp"
+#include "core/os/files.hpp"
+#include "tool/base/glob.hpp"
+#include "tool/inventory/host_file.hpp"
+
 namespace cuprobe {
 namespace {
 
@@ -120,8 +135,9 @@ std::vector<Candidate> LoaderView::candidates(const HostFile& asker,
   for (const std::string& toolkit : folders_in("CUDA_PATH")) {
     folders.insert(folders.end(), {toolkit + "/bin", toolkit + "/bin/x64"});
   }
-  for (const std::string& folder : folders)
+  for (const std::string& folder : folders) {
     found.push_back({cat(folder, '/', name), Via::system_folder});
+  }
   return found;
 }
 

@@ -1,6 +1,20 @@
 // The files that one loader sees: this machine's, a package's or an image's.
 #pragma once
 
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <cuprobe/inspect.hpp>
+
+#include "core/ldso/candidates.hpp"
+#include "core/ldso/search.hpp"
+#include "tool/base/location.hpp"
+#include "tool/facts/host_file.hpp"
+#include "tool/facts/inputs.hpp"
+#include "tool/inventory/file_tree.hpp"
 #include "tool/inventory/inventory.hpp"
 #include "tool/inventory/packages.hpp"
 

@@ -1,11 +1,23 @@
 // Parses the metadata of Python, conda and Debian packages.
 #include "tool/inventory/manifest.hpp"
 
+#include <algorithm>
 #include <charconv>
+#include <set>
+#include <string_view>
+#include <utility>
 
+#include "core/base/failure.hpp"
+#include "core/base/limits.hpp"
+#include "core/base/ranges.hpp"
+#include "core/base/source.hpp"
+#include "core/base/text.hpp"
+#include "core/base/unicode.hpp"
 #include "core/json/parser.hpp"
+#include "core/os/files.hpp"
 #include "tool/base/glob.hpp"
 #include "tool/base/names.hpp"
+#include "tool/base/version.hpp"
 #include "tool/frameworks/habits.hpp"
 #include "tool/unpack/stream.hpp"
 
@@ -88,10 +100,12 @@ void read_conda(std::string_view text, Manifest& manifest) {
     const auto& word = value.get_ref<const std::string&>();
     if (depth == 1 && key == "name") manifest.name = word;
     if (depth == 1 && key == "version") manifest.version = word;
-    if (depth == 1 && key == "requested_spec")
+    if (depth == 1 && key == "requested_spec") {
       manifest.was_requested = !word.empty() && word != "None";
-    if (depth == 2 && key == "depends")
+    }
+    if (depth == 2 && key == "depends") {
       manifest.requirements.push_back(word.substr(0, word.find(' ')));
+    }
     if (depth == 2 && key == "files" && may_hold_code(word)) manifest.files.push_back({word, {}});
     return false;
   };
@@ -212,8 +226,9 @@ std::optional<ManifestKind> manifest_kind(const Location& location) {
 
 Location folder_described_by(const Location& build_info) {
   Location folder = build_info;
-  for (std::size_t depth = split(*build_info_row(build_info), '/').size(); depth > 1; --depth)
+  for (std::size_t depth = split(*build_info_row(build_info), '/').size(); depth > 1; --depth) {
     folder = folder.folder();
+  }
   return folder;
 }
 

@@ -1,6 +1,14 @@
 // The metadata files by which a package says what it is and what it owns.
 #pragma once
 
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <cuprobe/inspect.hpp>
+#include <cuprobe/version.hpp>
+
 #include "tool/base/location.hpp"
 
 namespace cuprobe {

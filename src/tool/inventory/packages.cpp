@@ -1,7 +1,18 @@
 // Indexes the files that each package claims.
 #include "tool/inventory/packages.hpp"
 
+#include <string_view>
+#include <tuple>
+
+#include <cuprobe/package.hpp>
+
+#include "core/base/paths.hpp"
+#include "core/base/ranges.hpp"
+#include "core/base/text.hpp"
+#include "core/os/files.hpp"
 #include "tool/base/names.hpp"
+#include "tool/base/requirement.hpp"
+#include "tool/unpack/formats.hpp"
 
 namespace cuprobe {
 namespace {
@@ -100,8 +111,9 @@ void PackageIndex::add(const Manifest& manifest) {
   package.is_editable |= manifest.is_editable;
   package.was_requested |= manifest.was_requested;
   if (!manifest.requirements.empty()) package.requirements.clear();
-  for (const std::string& text : manifest.requirements)
+  for (const std::string& text : manifest.requirements) {
     package.requirements.push_back(parse_requirement(text));
+  }
   const bool is_list =
       manifest.kind == ManifestKind::python_record || manifest.kind == ManifestKind::conda_record;
   if (!is_list || !with_list_.insert(&package).second) return;
@@ -117,18 +129,21 @@ void PackageIndex::add(const Manifest& manifest) {
 void PackageIndex::claim_top_folders(const std::vector<Manifest>& manifests) {
   std::set<const Distribution*> done = with_list_;
   const auto claim = [&](Distribution& package, const std::string& name) {
-    if (!name.empty() && !contains(name, "."))
+    if (!name.empty() && !contains(name, ".")) {
       whole_folders_.try_emplace(package.root + name, Claim{&package, name});
+    }
   };
 
   for (const Manifest& manifest : manifests) {
-    if (manifest.kind != ManifestKind::top_level || !done.insert(&package_of(manifest)).second)
+    if (manifest.kind != ManifestKind::top_level || !done.insert(&package_of(manifest)).second) {
       continue;
+    }
     for (const Manifest::File& folder : manifest.files) claim(package_of(manifest), folder.path);
   }
   for (Distribution& package : packages) {
-    if (package.kind == PackageKind::python && done.count(&package) == 0)
+    if (package.kind == PackageKind::python && done.count(&package) == 0) {
       claim(package, join(split(package.normal_name, '-'), "_"));
+    }
   }
 }
 
@@ -154,8 +169,9 @@ void PackageIndex::add_editable_folders(const ImportPath& python) {
   for (const ImportFolder& folder : python.folders) {
     if (folder.kind == ImportFolder::Kind::packages) continue;
     // `setup.py develop` leaves the metadata among the sources.
-    for (Distribution& package : packages)
+    for (Distribution& package : packages) {
       package.is_editable |= package.root == Location(folder.path + '/');
+    }
     const std::vector<Claim> owners = folder.added_by.empty()
                                           ? std::vector<Claim>()
                                           : listed_claims_on(Location(folder.added_by));
@@ -183,13 +199,15 @@ std::vector<PackageIndex::Claim> PackageIndex::listed_claims_on(const Location& 
       }
     }
     range = claims_by_real_folder_->equal_range(real_.of_file(file));
-    if (range.first == range.second)
+    if (range.first == range.second) {
       range = claims_by_real_folder_->equal_range(Location(real_path(file.text()).value_or("")));
+    }
   }
   std::vector<Claim> found;
   for (auto entry = range.first; entry != range.second; ++entry) {
-    if (find_with(found, &Claim::package, entry->second.package) == nullptr)
+    if (find_with(found, &Claim::package, entry->second.package) == nullptr) {
       found.push_back(entry->second);
+    }
   }
   return found;
 }
@@ -230,8 +248,9 @@ Ownership PackageIndex::ownership_of(const Location& file,
   Ownership ownership;
   for (const Claim& claim : claims) {
     ownership.claimants.push_back(claim.package);
-    if (size_bytes && claim.size_bytes && claim.size_bytes != size_bytes)
+    if (size_bytes && claim.size_bytes && claim.size_bytes != size_bytes) {
       ownership.overwritten.push_back(claim.package);
+    }
   }
   const auto rank = [&](const Distribution* package) {
     return std::tuple(includes(ownership.overwritten, package), package->kind != PackageKind::conda,

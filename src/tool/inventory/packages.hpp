@@ -1,7 +1,15 @@
 // The packages that some metadata describes, and which of them a file belongs to.
 #pragma once
 
-#include "core/seam.hpp"
+#include <cstdint>
+#include <deque>
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "tool/base/location.hpp"
 #include "tool/facts/packages.hpp"
 #include "tool/inventory/import_path.hpp"
 #include "tool/inventory/manifest.hpp"

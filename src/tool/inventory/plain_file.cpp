@@ -21,6 +21,7 @@
 #include "core/os/files.hpp"
 #include "core/process/inspect.hpp"
 #include "tool/base/names.hpp"
+#include "tool/facts/host_file.hpp"
 #include "tool/inventory/archive.hpp"
 #include "tool/inventory/closed_package.hpp"
 #include "tool/inventory/host_file.hpp"

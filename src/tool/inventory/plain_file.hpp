@@ -7,6 +7,7 @@
 
 #include "core/binary/read.hpp"
 #include "tool/inventory/archive.hpp"
+#include "tool/inventory/exclusions.hpp"
 #include "tool/inventory/inventory.hpp"
 #include "tool/inventory/progress.hpp"
 #include "tool/unpack/stream.hpp"

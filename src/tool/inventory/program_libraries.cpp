@@ -1,6 +1,15 @@
 // Follows each program to its libraries, and tells the program's own from the system's.
 #include "tool/inventory/program_libraries.hpp"
 
+#include <utility>
+
+#include "core/base/platform.hpp"
+#include "core/base/ranges.hpp"
+#include "core/ldso/search.hpp"
+#include "core/nvidia/libraries.hpp"
+#include "core/os/files.hpp"
+#include "tool/base/location.hpp"
+#include "tool/facts/host_file.hpp"
 #include "tool/inventory/loader_view.hpp"
 
 namespace cuprobe {

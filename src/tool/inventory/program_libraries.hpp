@@ -7,6 +7,7 @@
 
 #include <cuprobe/inspect.hpp>
 
+#include "tool/facts/inputs.hpp"
 #include "tool/inventory/inventory.hpp"
 
 namespace cuprobe {

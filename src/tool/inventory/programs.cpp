@@ -1,7 +1,24 @@
 // Looks within and around a program for its ties to CUDA.
 #include "tool/inventory/programs.hpp"
 
+#include <string_view>
+#include <vector>
+
+#include <cuprobe/inspect.hpp>
+
+#include "core/base/failure.hpp"
+#include "core/base/paths.hpp"
+#include "core/base/platform.hpp"
+#include "core/base/ranges.hpp"
+#include "core/base/text.hpp"
+#include "core/binary/summary.hpp"
+#include "core/binary/window.hpp"
+#include "core/driver/libcuda.hpp"
+#include "core/driver/libcuda_file.hpp"
+#include "core/nvidia/libraries.hpp"
+#include "core/os/files.hpp"
 #include "tool/base/names.hpp"
+#include "tool/facts/inputs.hpp"
 #include "tool/frameworks/habits.hpp"
 #include "tool/inventory/host_file.hpp"
 
@@ -18,8 +35,9 @@ bool may_mention(const SurveyedFile& file, const Markers& words) {
 
 bool holds_cuda_plugin(const std::string& folder, int depth) {
   return any(list_folder(folder), [&](const std::string& name) {
-    if (is_library_name(name))
+    if (is_library_name(name)) {
       return contains(lower(name), "cuda") && find_nvidia_library(name) == nullptr;
+    }
     return depth > 0 && holds_cuda_plugin(cat(folder, '/', name), depth - 1);
   });
 }
@@ -39,12 +57,14 @@ bool has_cuda_plugin_near(const SurveyedFile& file) {
 bool has_no_tie_to_cuda(const Survey& survey) {
   const auto may_hold_code = [](const CodeFile& file) { return has_device_code(file.binary); };
   if (survey.files.empty() || !survey.environments.empty() || survey.is_process ||
-      any(survey.code, may_hold_code) || !survey.missing_for_programs.empty())
+      any(survey.code, may_hold_code) || !survey.missing_for_programs.empty()) {
     return false;
+  }
   return !any(survey.files, [](const SurveyedFile& file) {
     if (file.location.is_packed() || file.compiler ||
-        any(file.linkage.needed, find_nvidia_library) || has_cuda_plugin_near(file))
+        any(file.linkage.needed, find_nvidia_library) || has_cuda_plugin_near(file)) {
       return true;
+    }
     // Programs on ggml ask libcuda for the GPUs even where they have no code for them.
     const bool opens_cuda = file.is_windows ? may_mention(file, {"nvcuda", "cudart"})
                                             : may_mention(file, {"libcuda", "libcublas"});
@@ -52,16 +72,17 @@ bool has_no_tie_to_cuda(const Survey& survey) {
   });
 }
 
-std::optional<Copy> own_libcuda(const std::string& path, const SystemSearch& search) {
+std::optional<LibcudaCopy> own_libcuda(const std::string& path, const SystemSearch& search) {
   const auto dependencies = find_dependencies(path);
   if (!dependencies) return std::nullopt;
   // The runtime opens libcuda itself, so the search path counts even where nothing names libcuda.
   const Dependency* needed = find_with(*dependencies, &Dependency::name, kLibcuda);
   const std::string& asker = needed != nullptr ? needed->needed_by : path;
   const std::vector<Candidate> found = libcuda_for(asker, search);
-  if (found.empty() || (found[0].via != Via::rpath && found[0].via != Via::runpath))
+  if (found.empty() || (found[0].via != Via::rpath && found[0].via != Via::runpath)) {
     return std::nullopt;
-  return Copy{examine_libcuda(found[0].path), found[0].via, asker};
+  }
+  return LibcudaCopy{examine_libcuda(found[0].path), found[0].via, asker};
 }
 
 std::optional<Nvcc> find_nvcc() {

@@ -1,7 +1,13 @@
 // What the doctor looks at for a program, beyond a survey.
 #pragma once
 
-#include "core/seam.hpp"
+#include <optional>
+#include <string>
+
+#include <cuprobe/version.hpp>
+
+#include "core/doctor/libcuda_copy.hpp"
+#include "core/ldso/search.hpp"
 #include "tool/facts/survey.hpp"
 
 namespace cuprobe {
@@ -11,7 +17,7 @@ namespace cuprobe {
 bool has_no_tie_to_cuda(const Survey& survey);
 
 /// The libcuda that the search path of a program, or of one of its libraries, puts first.
-std::optional<Copy> own_libcuda(const std::string& path, const SystemSearch& search);
+std::optional<LibcudaCopy> own_libcuda(const std::string& path, const SystemSearch& search);
 
 struct Nvcc {
   std::string path;

@@ -1,6 +1,9 @@
 // Tells a project's packages from its other folders.
 #include "tool/inventory/projects.hpp"
 
+#include "core/base/ranges.hpp"
+#include "core/base/text.hpp"
+#include "core/os/files.hpp"
 #include "tool/base/glob.hpp"
 #include "tool/base/names.hpp"
 

@@ -1,7 +1,10 @@
 // What Python can import from a folder of sources, which holds much else: builds, data and tools.
 #pragma once
 
-#include "core/seam.hpp"
+#include <string>
+#include <string_view>
+#include <vector>
+
 #include "tool/base/version.hpp"
 
 namespace cuprobe {

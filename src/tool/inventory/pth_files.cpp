@@ -1,6 +1,16 @@
 // Reads the paths out of `.pth` files, and out of the finders that editable installs import.
 #include "tool/inventory/pth_files.hpp"
 
+#include <cstdint>
+#include <string_view>
+#include <utility>
+
+#include "core/base/limits.hpp"
+#include "core/base/paths.hpp"
+#include "core/base/ranges.hpp"
+#include "core/base/text.hpp"
+#include "core/base/unicode.hpp"
+#include "core/os/files.hpp"
 #include "tool/base/glob.hpp"
 #include "tool/base/names.hpp"
 
@@ -49,8 +59,9 @@ void add_mapped_packages(const std::string& finder, const std::string& pth_file,
         add(folder_of(path));
       } else if (!file_status(path)) {
         for (const std::string& name : list_folder(folder_of(path))) {
-          if (starts_with(name, cat(file_name(path), '.')) && is_library_name(name))
+          if (starts_with(name, cat(file_name(path), '.')) && is_library_name(name)) {
             add(path_beside(path, name));
+          }
         }
       }
     }
@@ -65,11 +76,13 @@ void add_line(const std::string& line, const std::string& file, PthFiles& added)
          holds_installed_packages(path) ? FolderKind::packages : FolderKind::project, file});
   };
   std::string_view code = line;
-  if (!consume(code, "import ") && !consume(code, "import\t"))
+  if (!consume(code, "import ") && !consume(code, "import\t")) {
     return add_folder(path_beside(file, with_slashes(line)));
+  }
   const std::string_view module = code.substr(0, code.find_first_of("; "));
-  if (contains(module, "editable"))
+  if (contains(module, "editable")) {
     add_mapped_packages(path_beside(file, cat(module, ".py")), file, added);
+  }
   if (!contains(code, "sys.path") || contains(code, "addsitedir")) return;
   for (const std::string& path : quoted_paths_in(code)) add_folder(path);
 }

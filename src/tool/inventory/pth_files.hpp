@@ -1,7 +1,9 @@
 // What the `.pth` files and the editable installs in a folder of packages add to Python's path.
 #pragma once
 
-#include "core/seam.hpp"
+#include <string>
+#include <vector>
+
 #include "tool/inventory/import_path.hpp"
 
 namespace cuprobe {

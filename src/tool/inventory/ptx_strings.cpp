@@ -2,7 +2,17 @@
 // at the next one, since Rust puts no zero between two strings.
 #include "tool/inventory/ptx_strings.hpp"
 
+#include <algorithm>
+#include <optional>
+#include <utility>
+
+#include <cuprobe/target.hpp>
+
+#include "core/base/limits.hpp"
+#include "core/base/paths.hpp"
 #include "core/binary/ptx.hpp"
+#include "core/binary/summary.hpp"
+#include "core/nvidia/libraries.hpp"
 
 namespace cuprobe {
 namespace {
@@ -20,8 +30,9 @@ std::optional<Container> module_in(std::string_view text, std::uint64_t offset) 
   if (!starts_as_ptx(text).value_or(false)) return std::nullopt;
   const PtxModule module = read_ptx(text);
   const std::optional<Target>& target = module.contents.ptx_target;
-  if (!module.version || !target || target->capability.major == 0 || !module.contents.has_code)
+  if (!module.version || !target || target->capability.major == 0 || !module.contents.has_code) {
     return std::nullopt;
+  }
   Container container;
   container.role = Role::text;
   container.offset = offset;

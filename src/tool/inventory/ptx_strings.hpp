@@ -1,7 +1,14 @@
 // Finds PTX that a program keeps as a string, as Rust programs and users of the driver API do.
 #pragma once
 
-#include "core/seam.hpp"
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <cuprobe/binary.hpp>
+
+#include "core/binary/window.hpp"
 #include "tool/inventory/word_search.hpp"
 
 namespace cuprobe {

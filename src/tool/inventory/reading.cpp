@@ -331,8 +331,9 @@ const PackedFormat* packing_of(Source& file, std::string_view head) {
                                     : file.read_some({tail_offset, kZipTailBytes});
   const bool may_be_zip =
       ends_as_zip(tail) && !starts_with(head, "!<arch>") && best_deflate() != nullptr;
-  if (may_be_zip && guarded("", [&] { return read_zip_directory(file); }))
+  if (may_be_zip && guarded("", [&] { return read_zip_directory(file); })) {
     return &packed_format(Packing::zip);
+  }
   return find_late_payload(head, tail);
 }
 

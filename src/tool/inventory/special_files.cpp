@@ -1,6 +1,24 @@
 // Finds the ptxas that Triton will use, and the libcuda that an image brings for itself.
+#include <algorithm>
+#include <string>
+#include <string_view>
+
+#include <cuprobe/package.hpp>
+
+#include "core/base/ranges.hpp"
+#include "core/base/text.hpp"
+#include "core/nvidia/libraries.hpp"
+#include "core/nvidia/releases.hpp"
+#include "core/os/files.hpp"
 #include "tool/base/glob.hpp"
+#include "tool/base/location.hpp"
+#include "tool/base/version.hpp"
+#include "tool/facts/host_file.hpp"
+#include "tool/facts/packages.hpp"
+#include "tool/facts/survey.hpp"
 #include "tool/frameworks/triton.hpp"
+#include "tool/inventory/inventory.hpp"
+#include "tool/inventory/loader_view.hpp"
 #include "tool/inventory/surveyor.hpp"
 
 namespace cuprobe {
@@ -8,12 +26,14 @@ namespace cuprobe {
 /// Whether a Triton carries this ptxas, or borrows it from its environment as conda's does.
 bool Surveyor::is_tritons(const HostFile& ptxas) {
   if (any(kTritonPtxasPaths,
-          [&](std::string_view own) { return contains(ptxas.location.path(), own); }))
+          [&](std::string_view own) { return contains(ptxas.location.path(), own); })) {
     return true;
+  }
   LoaderView& view = view_of(ptxas);
   return any(index_.packages, [&](const Distribution& triton) {
-    if (triton.kind != PackageKind::python || !is_one_of(kTritonNames, triton.normal_name))
+    if (triton.kind != PackageKind::python || !is_one_of(kTritonNames, triton.normal_name)) {
       return false;
+    }
     for (const std::string_view own : kTritonPtxasPaths) {
       if (const HostFile* file = view.file_at(triton.root + own)) {
         return file == &ptxas || view.file_at(triton.root + own + kSecondPtxasEnding) == &ptxas;
@@ -59,13 +79,15 @@ void Surveyor::add_compat_library(const HostFile& host) {
   const std::string library_path = view.variable("LD_LIBRARY_PATH").value_or("");
   const bool is_on_path = !library_path.empty() && any(split(library_path, ':'), holds_it);
   if (!is_on_path && !holds_it("/usr/local/cuda/compat") &&
-      !holds_it("/usr/local/cuda/compat/lib.real"))
+      !holds_it("/usr/local/cuda/compat/lib.real")) {
     return;
+  }
   // Of its hard links, `libcuda.so.1` sorts before the name that has the driver's release.
   Version release(version_in_name(host.location.name()));
   for (const Link& link : inventory_.links) {
-    if (link.original == host.location)
+    if (link.original == host.location) {
       release = std::max(release, Version(version_in_name(link.location.name())));
+    }
   }
   if (release.size() < 2) return;
   survey_.compat_libraries.push_back(

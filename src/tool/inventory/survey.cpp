@@ -1,10 +1,36 @@
 // Gives each file its package and its environment.
 #include "tool/inventory/survey.hpp"
 
+#include <algorithm>
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include <cuprobe/package.hpp>
+#include <cuprobe/result.hpp>
+
+#include "core/base/paths.hpp"
+#include "core/base/ranges.hpp"
+#include "core/base/text.hpp"
+#include "core/binary/summary.hpp"
+#include "core/driver/libcuda.hpp"
+#include "core/nvidia/libraries.hpp"
+#include "core/os/files.hpp"
 #include "tool/base/glob.hpp"
+#include "tool/base/location.hpp"
 #include "tool/base/names.hpp"
+#include "tool/base/version.hpp"
+#include "tool/facts/host_file.hpp"
+#include "tool/facts/packages.hpp"
 #include "tool/frameworks/nvidia_packages.hpp"
+#include "tool/inventory/import_path.hpp"
 #include "tool/inventory/installers.hpp"
+#include "tool/inventory/loader_view.hpp"
+#include "tool/inventory/manifest.hpp"
 #include "tool/inventory/surveyor.hpp"
 
 namespace cuprobe {
@@ -22,8 +48,9 @@ std::optional<Location> prefix_above(Location folder) {
     if (!lies_in_python_packages(folder.name())) continue;
     prefix = folder.folder();
     if (starts_with(prefix->name(), "python") && !prefix->path().empty()) prefix = prefix->folder();
-    if (starts_with(lower(prefix->name()), "lib") && !prefix->path().empty())
+    if (starts_with(lower(prefix->name()), "lib") && !prefix->path().empty()) {
       prefix = prefix->folder();
+    }
   }
   return prefix;
 }
@@ -51,8 +78,9 @@ Version release_of(const SurveyedFile& file) {
   const std::string path = file.location.text();
   Version release(version_in_name(file.location.is_packed() ? path : real_path(path).value_or("")));
   if (release.size() >= kWholeRelease) return release;
-  if (const auto& compiler = file.compiler)
+  if (const auto& compiler = file.compiler) {
     return {compiler->release.major, compiler->release.minor, compiler->build};
+  }
   return file.owner != nullptr && is_toolkit_wheel(file.owner->normal_name) ? file.owner->release()
                                                                             : Version();
 }
@@ -72,9 +100,10 @@ std::vector<PathEntry> entries_of(const char* variable) {
   std::vector<PathEntry> entries;
   for (const std::string_view entry : split(value, ':')) {
     const std::string text(entry);
-    if (!text.empty())
+    if (!text.empty()) {
       entries.push_back(
           {text, real_path(text).value_or(text), is_regular_file(cat(text, '/', kLibcuda))});
+    }
   }
   return entries;
 }
@@ -92,13 +121,15 @@ std::vector<Manifest> take_manifests(Inventory& inventory, const Inputs& inputs)
   std::vector<Manifest> manifests = std::move(inventory.manifests);
   // In an archive, metadata too may be a hard link.
   std::map<Location, std::size_t> places;
-  for (std::size_t i = 0; i < manifests.size() && !inventory.links.empty(); ++i)
+  for (std::size_t i = 0; i < manifests.size() && !inventory.links.empty(); ++i) {
     places[manifests[i].location] = i;
+  }
   for (const Link& link : inventory.links) {
     const auto original = link.original ? places.find(*link.original) : places.end();
     if (original == places.end() ||
-        manifest_kind(link.location) != manifests[original->second].kind)
+        manifest_kind(link.location) != manifests[original->second].kind) {
       continue;
+    }
     manifests.emplace_back(Manifest(manifests[original->second])).location = link.location;
   }
   drop_cached(manifests);
@@ -115,8 +146,9 @@ std::vector<Manifest> take_manifests(Inventory& inventory, const Inputs& inputs)
     return !is_folder(path) || any(inventory.pythons, is_its_prefix);
   });
   for (const CodeFile& file : inventory.code) {
-    if ((inputs.pid || inputs.dependencies) && !file.location.is_packed())
+    if ((inputs.pid || inputs.dependencies) && !file.location.is_packed()) {
       paths.push_back(file.binary.path);
+    }
   }
   paths.insert(paths.end(), inventory.followed.begin(), inventory.followed.end());
   for (Manifest& above : manifests_above(paths)) manifests.push_back(std::move(above));
@@ -217,8 +249,9 @@ SurveyedFile& Surveyor::surveyed(const HostFile& host) {
   static_cast<Ownership&>(file) = index_.ownership_of(host.location, host.size_bytes);
   file.environment = environment_of(host.location, file);
   file.in_image = host.location.is_packed() && view_of(host).is_image();
-  if (const auto code = code_at_.find(host.location); code != code_at_.end())
+  if (const auto code = code_at_.find(host.location); code != code_at_.end()) {
     file.code = code->second;
+  }
   if (find_cuda_library(host.library_name()) != nullptr) {
     file.release = release_of(file);
     file.real_folder = normal_path(real_.of(host.location.folder()).loader_path());
@@ -230,18 +263,21 @@ SurveyedFile& Surveyor::surveyed(const HostFile& host) {
 void Surveyor::add_other_names() {
   std::map<Location, std::size_t> code, hosts;
   for (std::size_t i = 0; i < inventory_.code.size(); ++i) code[inventory_.code[i].location] = i;
-  for (std::size_t i = 0; i < inventory_.host_files.size(); ++i)
+  for (std::size_t i = 0; i < inventory_.host_files.size(); ++i) {
     hosts[inventory_.host_files[i].location] = i;
+  }
   const auto is_a_file_of_its_own = [&](const Link& link) {
-    if (!link.original || code.count(*link.original) + hosts.count(*link.original) == 0)
+    if (!link.original || code.count(*link.original) + hosts.count(*link.original) == 0) {
       return false;
+    }
     const Ownership own = index_.ownership_of(link.location),
                     first = index_.ownership_of(*link.original);
     const PythonEnvironment* environment = environment_of(link.location, own);
     // Within one environment, a symbolic link is only another name for a library, such as its
     // soname.
-    if (!link.target.empty())
+    if (!link.target.empty()) {
       return environment != nullptr && environment != environment_of(*link.original, first);
+    }
     return environment != nullptr || own.owner != nullptr || first.owner != nullptr;
   };
   std::vector<Link> kept;
@@ -292,11 +328,13 @@ void Surveyor::add_what_was_not_read() {
   }
   for (const Link& link : inventory_.links) linked.insert(link.location.name());
   std::vector<Location> walked;
-  for (const std::string& input : inputs_.paths)
+  for (const std::string& input : inputs_.paths) {
     walked.push_back(real_.of(Location(with_slashes(input) + '/')));
+  }
   for (const auto& python : inventory_.pythons) {
-    for (const ImportFolder& folder : python->folders)
+    for (const ImportFolder& folder : python->folders) {
       walked.push_back(real_.of(Location(folder.path + '/')));
+    }
   }
   for (Distribution& package : index_.packages) {
     for (const ListedLibrary& library : package.libraries) {

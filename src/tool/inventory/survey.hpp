@@ -3,7 +3,7 @@
 
 #include <cuprobe/inputs.hpp>
 
-#include "core/seam.hpp"
+#include "tool/facts/inputs.hpp"
 #include "tool/facts/survey.hpp"
 #include "tool/inventory/inventory.hpp"
 

@@ -1,7 +1,22 @@
 // The state of survey_of(). Its steps lie in survey.cpp, library_needs.cpp and special_files.cpp.
 #pragma once
 
-#include "core/seam.hpp"
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include <cuprobe/binary.hpp>
+#include <cuprobe/inputs.hpp>
+
+#include "tool/base/location.hpp"
+#include "tool/facts/host_file.hpp"
+#include "tool/facts/inputs.hpp"
+#include "tool/facts/packages.hpp"
+#include "tool/facts/survey.hpp"
+#include "tool/inventory/inventory.hpp"
 #include "tool/inventory/loader_view.hpp"
 #include "tool/inventory/packages.hpp"
 #include "tool/inventory/survey.hpp"

@@ -1,9 +1,22 @@
 // Walks folders. Each file is listed once, and its other names become links to that one.
 #include "tool/inventory/walk.hpp"
 
+#include <set>
+#include <system_error>
+#include <utility>
+
+#include <cuprobe/result.hpp>
+
+#include "core/base/failure.hpp"
+#include "core/base/paths.hpp"
+#include "core/base/ranges.hpp"
+#include "core/base/text.hpp"
+#include "tool/base/location.hpp"
 #include "tool/base/names.hpp"
+#include "tool/inventory/manifest.hpp"
 #include "tool/inventory/projects.hpp"
 #include "tool/inventory/pth_files.hpp"
+#include "tool/unpack/formats.hpp"
 
 namespace cuprobe {
 namespace {
@@ -93,12 +106,14 @@ class Walker {
     root.is_installed = lies_in_python_packages(real_root);
     root.exclusions = std::make_shared<Exclusions>(Exclusions::for_folder(inputs_.excludes, path));
     is_confined_ = is_unpacked_system(real_root);
-    if (follows_python() && is_folder_of_packages(path))
+    if (follows_python() && is_folder_of_packages(path)) {
       enter_python(import_path_of_packages(normal_folder(path)), root);
+    }
     visit(root);
     while (!imported_.empty() || !links_.empty()) {
-      for (; !imported_.empty(); imported_.pop_front())
+      for (; !imported_.empty(); imported_.pop_front()) {
         visit_imported(ListedFile(imported_.front()));
+      }
       follow_links(real_root);
     }
   }
@@ -163,8 +178,9 @@ class Walker {
   void visit_imported(const ListedFile& entry) {
     project_files_ = 0;
     visit(entry);
-    if (project_files_ > kMostProjectFiles)
+    if (project_files_ > kMostProjectFiles) {
       list_.met.unread.push_back({entry.path, kMostProjectFiles});
+    }
   }
 
   bool is_never_imported(const ListedFile& entry) const {

@@ -1,10 +1,21 @@
 // From the paths that were typed to the files to read.
 #pragma once
 
-#include <cuprobe/inputs.hpp>
+#include <cstdint>
+#include <deque>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
 
-#include "core/seam.hpp"
+#include <cuprobe/inputs.hpp>
+#include <cuprobe/inspect.hpp>
+
+#include "core/os/files.hpp"
 #include "tool/inventory/exclusions.hpp"
+#include "tool/inventory/import_path.hpp"
+#include "tool/inventory/inventory.hpp"
 #include "tool/inventory/layout.hpp"
 #include "tool/inventory/progress.hpp"
 

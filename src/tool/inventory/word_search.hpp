@@ -1,7 +1,11 @@
 // Looks for a word in the bytes of one file, as they pass.
 #pragma once
 
-#include "core/seam.hpp"
+#include <algorithm>
+#include <string>
+#include <string_view>
+
+#include "core/binary/window.hpp"
 
 namespace cuprobe {
 

@@ -9,6 +9,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <array>
 #include <cerrno>
 #include <csignal>
 #include <ctime>
@@ -16,8 +17,13 @@
 #include <string>
 #include <vector>
 
+#include <cuprobe/result.hpp>
+
+#include "core/base/failure.hpp"
+#include "core/base/ranges.hpp"
+#include "core/base/text.hpp"
+#include "core/os/files.hpp"
 #include "core/os/posix.hpp"
-#include "core/seam.hpp"
 #include "tool/os/process_state.hpp"
 #include "tool/os/side_process.hpp"
 #include "tool/os/watching.hpp"

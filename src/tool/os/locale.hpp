@@ -1,8 +1,6 @@
 // Switches one thread's locale to UTF-8.
 #pragma once
 
-#include "core/seam.hpp"
-
 namespace cuprobe {
 
 /// While it lives, the C library takes this thread's text to be UTF-8. Other threads, and the

@@ -3,7 +3,9 @@
 #include <string>
 #include <vector>
 
-#include "core/seam.hpp"
+#include <cuprobe/result.hpp>
+
+#include "core/base/failure.hpp"
 #include "tool/os/watching.hpp"
 
 namespace cuprobe {

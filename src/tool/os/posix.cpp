@@ -1,7 +1,7 @@
 // Switches one thread's locale to UTF-8, on Linux and macOS.
 #include <clocale>
 
-#include "core/seam.hpp"
+#include "core/base/platform.hpp"
 #include "tool/os/locale.hpp"
 
 #if __has_include(<xlocale.h>)

@@ -12,8 +12,12 @@
 #include <utility>
 #include <vector>
 
+#include <cuprobe/result.hpp>
+
+#include "core/base/failure.hpp"
+#include "core/base/text.hpp"
+#include "core/os/files.hpp"
 #include "core/os/posix.hpp"
-#include "core/seam.hpp"
 #include "tool/os/side_process.hpp"
 #include "tool/os/watching.hpp"
 

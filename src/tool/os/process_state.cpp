@@ -9,7 +9,8 @@
 #include <string>
 #include <string_view>
 
-#include "core/seam.hpp"
+#include "core/base/text.hpp"
+#include "core/os/files.hpp"
 #include "tool/os/watching.hpp"
 
 namespace cuprobe {

@@ -11,7 +11,6 @@
 #include <functional>
 
 #include "core/os/posix.hpp"
-#include "core/seam.hpp"
 
 namespace cuprobe {
 namespace {

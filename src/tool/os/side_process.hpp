@@ -3,7 +3,7 @@
 
 #include <functional>
 
-#include "core/seam.hpp"
+#include "core/os/files.hpp"
 
 namespace cuprobe {
 

@@ -7,8 +7,6 @@
 #include <string_view>
 #include <vector>
 
-#include "core/seam.hpp"
-
 namespace cuprobe {
 
 /// Only this user can enter the folder, and a library can be preloaded from it. It is removed with

@@ -1,4 +1,7 @@
 // The name and the reason of each kind of blind spot.
+#include <cuprobe/run.hpp>
+
+#include "core/base/ranges.hpp"
 #include "tool/present/run_page.hpp"
 
 namespace cuprobe {

@@ -1,11 +1,32 @@
 // Fills a CheckReport from the verdicts and the diagnostics.
 #include "tool/present/check_report.hpp"
 
+#include <algorithm>
+#include <map>
 #include <numeric>
+#include <set>
+#include <string>
+#include <utility>
+#include <vector>
 
+#include <cuprobe/inspect.hpp>
+#include <cuprobe/package.hpp>
+#include <cuprobe/summary.hpp>
+#include <cuprobe/target.hpp>
+
+#include "core/base/ranges.hpp"
+#include "core/base/text.hpp"
+#include "core/doctor/findings.hpp"
+#include "core/nvidia/libraries.hpp"
+#include "tool/facts/inputs.hpp"
+#include "tool/facts/survey.hpp"
 #include "tool/present/messages.hpp"
 #include "tool/present/notes.hpp"
 #include "tool/rules/conclusion.hpp"
+#include "tool/rules/diagnostic.hpp"
+#include "tool/rules/gpus.hpp"
+#include "tool/rules/situation.hpp"
+#include "tool/rules/verdicts.hpp"
 
 namespace cuprobe {
 namespace {
@@ -23,8 +44,9 @@ std::set<std::string> subjects_of(const Diagnostic& diagnostic, const Columns& c
     for (const UnmetNeed& unmet : missing->needs) subjects.emplace(stem_of(unmet.need->name));
   }
   if (const auto* missing = diagnostic.as<ProgramLibraryMissing>()) {
-    for (const Dependency& each : missing->libraries)
+    for (const Dependency& each : missing->libraries) {
       subjects.emplace(contains(each.name, ".so") ? stem_of(each.name) : each.name);
+    }
   }
   if (diagnostic.as<BuiltForOtherFramework>() != nullptr && diagnostic.package != nullptr) {
     subjects.insert(diagnostic.package->normal_name);
@@ -57,8 +79,9 @@ CheckReport report_of(const Outcome& outcome, Remarks remarks) {
   CheckReport report;
   report.columns = situation.columns;
   report.files = verdicts.files;
-  for (const JudgedPackage& judged : verdicts.packages)
+  for (const JudgedPackage& judged : verdicts.packages) {
     report.packages.push_back(explain(judged, situation, verdicts));
+  }
   report.findings = findings_of(outcome, is_among_findings);
   for (const Diagnostic& each : outcome.judgement.diagnostics) {
     if (!is_among_findings(each) || effect_of(each.id, each.severity) == Effect::passes) continue;

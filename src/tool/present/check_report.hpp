@@ -2,8 +2,8 @@
 #pragma once
 
 #include <cuprobe/check.hpp>
+#include <cuprobe/inputs.hpp>
 
-#include "core/seam.hpp"
 #include "tool/present/pages.hpp"
 
 namespace cuprobe {

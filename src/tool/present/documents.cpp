@@ -1,9 +1,25 @@
 // The `scan`, `check` and `run` documents.
 #include <cmath>
+#include <optional>
+#include <string>
+#include <vector>
 
+#include <cuprobe/baseline.hpp>
+#include <cuprobe/binary.hpp>
+#include <cuprobe/catalog.hpp>
+#include <cuprobe/check.hpp>
+#include <cuprobe/inputs.hpp>
+#include <cuprobe/inspect.hpp>
+#include <cuprobe/package.hpp>
+#include <cuprobe/run.hpp>
+#include <cuprobe/scan.hpp>
 #include <cuprobe/survey.hpp>
+#include <cuprobe/survey_json.hpp>
+#include <cuprobe/version.hpp>
 
-#include "core/seam.hpp"
+#include "core/base/demangle.hpp"
+#include "core/json/writer.hpp"
+#include "core/nvidia/releases.hpp"
 #include "tool/rules/coverage.hpp"
 
 namespace cuprobe {
@@ -66,8 +82,9 @@ void write_scanned(JsonWriter& out, const Binary& binary, const ScanListing& lis
   if (listing.images) {
     out.key("image_list").list([&] {
       for (const Container& container : binary.containers) {
-        for (const Image& image : container.images)
+        for (const Image& image : container.images) {
           out.object([&] { write_listed_image(out, container, image); });
+        }
       }
     });
   }
@@ -137,8 +154,9 @@ void write_results(JsonWriter& out, const char* key, const std::vector<Checked>&
                    const CheckReport& report) {
   out.key(key).list([&] {
     for (const Checked& each : all) {
-      for (std::size_t i = 0; i < each.outcomes.size(); ++i)
+      for (std::size_t i = 0; i < each.outcomes.size(); ++i) {
         out.object([&] { write_result(out, each, i, report); });
+      }
     }
   });
 }
@@ -218,10 +236,11 @@ void write_json(std::ostream& stream, const CheckReport& report) {
     out("findings", report.findings);
     out("finding_subjects", report.finding_subjects);
     out("sizes", report.sizes);
-    if (report.comparison)
+    if (report.comparison) {
       out.key("baseline").object([&] {
         write_comparison(out, *report.comparison, report.columns);
       });
+    }
     write_remarks(out, report.remarks);
   });
 }

@@ -1,9 +1,13 @@
 // The text of `devices`, `gpus` and `scan`, which list facts and judge nothing.
 #pragma once
 
-#include <cuprobe/survey_json.hpp>
+#include <string>
+#include <vector>
 
-#include "core/seam.hpp"
+#include <cuprobe/inputs.hpp>
+#include <cuprobe/machine.hpp>
+#include <cuprobe/scan.hpp>
+#include <cuprobe/survey_json.hpp>
 
 namespace cuprobe {
 

@@ -1,4 +1,17 @@
 // Lists a machine's GPUs, and the GPUs that are known by name.
+#include <string>
+#include <vector>
+
+#include <cuprobe/catalog.hpp>
+#include <cuprobe/device.hpp>
+#include <cuprobe/machine.hpp>
+#include <cuprobe/text.hpp>
+#include <cuprobe/version.hpp>
+
+#include "core/base/text.hpp"
+#include "core/driver/device_table.hpp"
+#include "core/nvidia/gpus.hpp"
+#include "core/nvidia/releases.hpp"
 #include "tool/present/listings.hpp"
 #include "tool/present/page.hpp"
 

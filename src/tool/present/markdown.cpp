@@ -1,4 +1,13 @@
 // A Page as Markdown, for a pull request or a job's summary.
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <cuprobe/doctor.hpp>
+#include <cuprobe/result.hpp>
+#include <cuprobe/text.hpp>
+
+#include "core/base/text.hpp"
 #include "tool/present/page.hpp"
 
 namespace cuprobe {
@@ -28,8 +37,9 @@ std::string escaped(const std::string& raw) {
     } else if (c == '@') {
       out += "@&#8203;";  // A backslash does not stop a mention, and a zero-width space does.
     } else {
-      if (is_emphasis || starts_link || starts_list || kMarkup.find(c) < kMarkup.size())
+      if (is_emphasis || starts_link || starts_list || kMarkup.find(c) < kMarkup.size()) {
         out += '\\';
+      }
       out += c;
     }
   }
@@ -53,8 +63,9 @@ std::string markdown_of(const Table& rows) {
       text += cat(' ', emphasis, escaped(cell.text), emphasis, " |");
     }
     text += '\n';
-    if (&row == rows.data())
+    if (&row == rows.data()) {
       text += cat('|', join(std::vector<std::string>(row.size(), "---|"), ""), '\n');
+    }
   }
   return text;
 }
@@ -66,8 +77,9 @@ std::string markdown_of(const Message& message, bool is_verbose) {
   for (const std::string& sentence : message.evidence) text += cat("  - ", escaped(sentence), '\n');
   if (!message.help.empty()) text += cat("  - Help: ", escaped(message.help), '\n');
   if (message.command) text += fenced(*message.command);
-  for (const std::string& sentence : message.more_help)
+  for (const std::string& sentence : message.more_help) {
     text += cat("  - Help: ", escaped(sentence), '\n');
+  }
   return text;
 }
 

@@ -1,9 +1,19 @@
 // Puts a cause's words together: its problem, what follows from it, and the advice.
 #include "tool/present/messages.hpp"
 
+#include <algorithm>
+#include <variant>
+
+#include <cuprobe/doctor.hpp>
+
+#include "core/base/ranges.hpp"
+#include "core/base/text.hpp"
 #include "tool/advice/advice.hpp"
+#include "tool/base/requirement.hpp"
+#include "tool/frameworks/pytorch.hpp"
 #include "tool/present/names.hpp"
 #include "tool/present/shell.hpp"
+#include "tool/rules/relations.hpp"
 
 namespace cuprobe {
 namespace {
@@ -17,8 +27,9 @@ void add_what_follows(const RootCause& cause, const Situation& situation, Messag
   std::vector<const Diagnostic*> all = cause.followers;
   all.insert(all.begin(), cause.lead);
   for (const Diagnostic* each : all) {
-    if (each->package == nullptr || each->package == lead || includes(affected, each->package))
+    if (each->package == nullptr || each->package == lead || includes(affected, each->package)) {
       continue;
+    }
     affected.push_back(each->package);
     message.affects.push_back(each->package->name);
     if (each == cause.lead || each->severity != Severity::error) continue;
@@ -30,14 +41,16 @@ void add_what_follows(const RootCause& cause, const Situation& situation, Messag
   }
   if (stopped.empty() && libraries == 0) return;
   if (stopped.size() > 4) stopped = {first_few(stopped, 3)};
-  if (libraries > 0)
+  if (libraries > 0) {
     stopped.push_back(libraries == 1 ? "1 NVIDIA library" : cat(libraries, " NVIDIA libraries"));
+  }
   message.evidence.push_back(cat("The same stops ", first_few(stopped, stopped.size()), '.'));
 }
 
 void add_observation(const Observation& observed, Message& message) {
-  if (!observed.error.empty())
+  if (!observed.error.empty()) {
     message.evidence.push_back(as_sentence("The dynamic linker said: " + observed.error));
+  }
   message.evidence.push_back(
       cat("This was in ", observed.program,
           observed.went_on ? ". The run went on to use CUDA, so it may be harmless." : "."));
@@ -80,8 +93,9 @@ struct ActionWords {
   }
   std::string operator()(const AddToLibraryPath& addition) const {
     std::vector<std::string> folders;
-    for (const std::string& folder : addition.folders)
+    for (const std::string& folder : addition.folders) {
       folders.push_back(shown_path(folder, survey));
+    }
     return cat("put ", first_few(folders, 2), " first on LD_LIBRARY_PATH");
   }
   std::string operator()(const RemoveFromVariable& removal) const {
@@ -105,8 +119,7 @@ struct Owner {
 constexpr Owner kOwners[] = {
     {Installer::uv_project,
      "Make that change in pyproject.toml, or uv's next sync undoes it. A package that another "
-     "requires "
-     "goes under `exclude-dependencies` in [tool.uv]."},
+     "requires goes under `exclude-dependencies` in [tool.uv]."},
     {Installer::pixi, "Make that change in pixi's manifest, or its next install undoes it."},
     {Installer::poetry, "Make that change through Poetry, whose lock file would undo any other."},
     {Installer::pdm, "Make that change through PDM, whose lock file would undo any other."},
@@ -119,8 +132,9 @@ constexpr Owner kOwners[] = {
 
 std::string help_for(const Advice& advice, const Survey& survey) {
   std::vector<std::string> steps;
-  for (const Action& action : advice.actions)
+  for (const Action& action : advice.actions) {
     steps.push_back(std::visit(ActionWords{survey}, action));
+  }
   return as_sentence(join(steps, ", and then "));
 }
 
@@ -140,8 +154,9 @@ std::vector<std::string> caveats_for(const Advice& advice, bool has_command) {
     caveats.push_back(
         cat("That is ", change->wanted[0], " from the index ", change->index.url(), '.'));
   }
-  if (const Owner* owner = find_with(kOwners, &Owner::installer, advice.environment->installer))
+  if (const Owner* owner = find_with(kOwners, &Owner::installer, advice.environment->installer)) {
     caveats.emplace_back(owner->caveat);
+  }
   return caveats;
 }
 
@@ -153,8 +168,9 @@ Message message_for(const RootCause& cause, const Situation& situation, const Ve
       std::visit([&](const auto& problem) { return describe(problem, telling); }, lead.problem);
   message.id = to_string(lead.id);
   message.severity = lead.severity;
-  if (lead.package != nullptr)
+  if (lead.package != nullptr) {
     message.package = situation.relations.answerable_for(lead.package)->name;
+  }
   if (situation.relations.is_unused(lead.package)) {
     message.evidence.push_back(cat("Nothing here is known to need ", lead.package->name,
                                    ", so it does not decide the answer."));

@@ -1,10 +1,20 @@
 // The words for each kind of problem.
 #pragma once
 
-#include "core/seam.hpp"
+#include <string>
+#include <utility>
+#include <vector>
+
+#include <cuprobe/package.hpp>
+
 #include "tool/advice/actions.hpp"
+#include "tool/facts/packages.hpp"
+#include "tool/facts/survey.hpp"
 #include "tool/present/page.hpp"
 #include "tool/rules/causes.hpp"
+#include "tool/rules/diagnostic.hpp"
+#include "tool/rules/package_verdict.hpp"
+#include "tool/rules/situation.hpp"
 #include "tool/rules/verdicts.hpp"
 
 namespace cuprobe {

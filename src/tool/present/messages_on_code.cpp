@@ -1,7 +1,35 @@
 // The words for device code that does not load, may not load, or needs a JIT.
+#include <algorithm>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <cuprobe/check.hpp>
+#include <cuprobe/doctor.hpp>
+#include <cuprobe/package.hpp>
+#include <cuprobe/units.hpp>
+#include <cuprobe/verdict.hpp>
+#include <cuprobe/version.hpp>
+
+#include "core/base/paths.hpp"
+#include "core/base/ranges.hpp"
+#include "core/base/text.hpp"
+#include "core/compat/reasons.hpp"
+#include "core/compat/remedy.hpp"
+#include "core/compat/selection.hpp"
+#include "core/doctor/findings.hpp"
+#include "core/nvidia/releases.hpp"
+#include "tool/facts/packages.hpp"
+#include "tool/facts/survey.hpp"
 #include "tool/frameworks/pytorch.hpp"
 #include "tool/present/messages.hpp"
 #include "tool/present/names.hpp"
+#include "tool/present/page.hpp"
+#include "tool/rules/diagnostic.hpp"
+#include "tool/rules/gpus.hpp"
+#include "tool/rules/package_verdict.hpp"
+#include "tool/rules/verdicts.hpp"
 
 namespace cuprobe {
 namespace {
@@ -9,8 +37,9 @@ namespace {
 /// The flags for nvcc, and for the one build system that the file shows signs of.
 std::string help_with_flags(const BuildFlags& flags, const SurveyedCode& file) {
   std::string text = cat("Add ", flags.nvcc, " to nvcc's flags");
-  if (any(file.binary.needed, is_torch_library))
+  if (any(file.binary.needed, is_torch_library)) {
     return cat(text, ", or ", flags.torch, " to TORCH_CUDA_ARCH_LIST.");
+  }
   return file.is_in_cmake_build ? cat(text, ", or ", flags.cmake, " to CMAKE_CUDA_ARCHITECTURES.")
                                 : text + '.';
 }
@@ -49,16 +78,18 @@ std::optional<CudaVersion> driver_for_all(const PackageTrouble& problem, const T
   std::optional<CudaVersion> newest = problem.remedy.newer_driver;
   for (const Diagnostic* follower : telling.cause.followers) {
     const auto* trouble = follower->as<PackageTrouble>();
-    if (newest && trouble != nullptr && follower->severity == Severity::error)
+    if (newest && trouble != nullptr && follower->severity == Severity::error) {
       newest = std::max(newest, trouble->remedy.newer_driver);
+    }
   }
   return newest;
 }
 
 std::vector<std::string> names_of(const std::vector<std::size_t>& files, const Survey& survey) {
   std::vector<std::string> names;
-  for (const std::size_t file : files)
+  for (const std::size_t file : files) {
     names.push_back(name_of_file(survey.code[file].location, survey.code[file], survey));
+  }
   return names;
 }
 
@@ -100,8 +131,9 @@ void add_help(const PackageTrouble& problem, const Telling& telling, Message& me
         *build->add,
         telling.survey.code[at_fault.empty() ? problem.judged->files[0] : at_fault[0]]));
   }
-  if (ways.empty() && !has_advice)
+  if (ways.empty() && !has_advice) {
     message.help = "`cuprobe run` on such a GPU shows what really loads.";
+  }
 }
 
 Message describe_failure(const PackageTrouble& problem, const Telling& telling) {
@@ -112,8 +144,9 @@ Message describe_failure(const PackageTrouble& problem, const Telling& telling) 
   const bool is_drivers = outcome.cause && lies_with_driver(*outcome.cause);
   Message message;
   message.headline = subject_for(lead, telling.situation);
-  if (&lead != &package && !is_drivers)
+  if (&lead != &package && !is_drivers) {
     message.headline += cat(" needs ", package.title(), ", which");
+  }
   if (outcome.verdict == PackageVerdict::unknown) {
     message.headline +=
         " may not run on " + name_of_gpus(telling.diagnostic.columns, telling.situation.columns);
@@ -123,8 +156,9 @@ Message describe_failure(const PackageTrouble& problem, const Telling& telling) 
     message.headline +=
         predicate_of({outcome.cause, problem.remedy.newer_driver, is_partial}, telling);
   }
-  if (const char* doubt = explain(problem.judged->doubts[column]))
+  if (const char* doubt = explain(problem.judged->doubts[column])) {
     message.evidence.push_back(as_sentence(doubt));
+  }
   if (lead.cuda) message.evidence.push_back(cat(lead.name, " is built for CUDA ", *lead.cuda, '.'));
   message.evidence.push_back(reason_for(outcome.at_fault[0], column, telling));
   if (outcome.at_fault.size() > 1) {
@@ -150,8 +184,9 @@ Message describe_limits(const PackageTrouble& problem, const Telling& telling) {
              {reason_for(files[0], column, telling)},
              "Using that code gives \"no kernel image is available\". `cuprobe run` shows whether "
              "a program does.");
-  if (telling.diagnostic.severity == Severity::error)
+  if (telling.diagnostic.severity == Severity::error) {
     message.evidence.emplace_back("With --require complete, that does not pass.");
+  }
   message.affects = names;
   return message;
 }
@@ -171,13 +206,15 @@ void add_help(std::size_t file, const Telling& telling, Message& message) {
     const std::optional<Fix> fix = fix_on(column);
     // Another GPU's target may serve this one too.
     const bool is_served = fix && fix->add && !contains(flags.nvcc + ' ', fix->add->nvcc + ' ');
-    if (fix && !is_served && !includes(texts, as_sentence(fix->text)))
+    if (fix && !is_served && !includes(texts, as_sentence(fix->text))) {
       texts.push_back(as_sentence(fix->text));
+    }
   }
   if (!each.empty()) texts.push_back(help_with_flags(flags, telling.survey.code[file]));
-  if (texts.empty())
+  if (texts.empty()) {
     texts.emplace_back(
         "`cuprobe check --ask-driver` on such a GPU has the driver itself load the code.");
+  }
   message.help = texts[0];
   message.more_help.assign(texts.begin() + 1, texts.end());
 }
@@ -211,8 +248,9 @@ Message describe(const PackageTrouble& problem, const Telling& telling) {
       {cat("Its first use is slow, with ",
            jit_cost(ptx_bytes, telling.situation.question.cache_disabled_by), '.')},
       "");
-  if (telling.diagnostic.severity == Severity::error)
+  if (telling.diagnostic.severity == Severity::error) {
     message.evidence.emplace_back("With --require native, that does not pass.");
+  }
   add_help(problem, telling, message);
   return message;
 }
@@ -224,6 +262,7 @@ Message describe(const FileTrouble& problem, const Telling& telling) {
   const std::string gpus = name_of_gpus(diagnostic.columns, telling.situation.columns);
   Message message;
   message.headline = short_path(telling.survey.code[file].binary.path, telling.survey);
+  const bool is_named_in_full = message.headline == names_of({file}, telling.survey)[0];
   std::optional<CudaVersion> driver;
   for (const std::size_t column : diagnostic.columns) {
     driver =
@@ -240,10 +279,12 @@ Message describe(const FileTrouble& problem, const Telling& telling) {
     default:
       message.headline += cat(" runs on ", gpus, ", but some of its kernels are for other GPUs");
   }
-  message.evidence.push_back(reason_for(file, diagnostic.columns[0], telling));
+  message.evidence.push_back(is_named_in_full ? as_sentence(outcome.assessment.reason)
+                                              : reason_for(file, diagnostic.columns[0], telling));
   message.affects = names_of({problem.files.begin() + 1, problem.files.end()}, telling.survey);
-  if (!message.affects.empty())
+  if (!message.affects.empty()) {
     message.evidence.push_back(cat("The same goes for ", first_few(message.affects, 3), '.'));
+  }
   if (diagnostic.severity == Severity::error && diagnostic.id != FindingId::program_fails) {
     message.evidence.emplace_back("With --require, that does not pass.");
   }

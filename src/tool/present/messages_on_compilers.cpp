@@ -1,7 +1,16 @@
 // The words for compilers that do not suit the GPU, the driver or their user.
+#include <string>
+
+#include "core/base/text.hpp"
+#include "tool/facts/host_file.hpp"
+#include "tool/facts/survey.hpp"
 #include "tool/frameworks/triton.hpp"
 #include "tool/present/messages.hpp"
 #include "tool/present/names.hpp"
+#include "tool/present/page.hpp"
+#include "tool/rules/diagnostic.hpp"
+#include "tool/rules/gpus.hpp"
+#include "tool/rules/situation.hpp"
 
 namespace cuprobe {
 namespace {
@@ -52,8 +61,9 @@ std::string help_for_compiler(const CompilerMismatch& problem) {
 
 std::string consequence_of(const CompilerMismatch& problem, const Diagnostic& diagnostic) {
   if (diagnostic.is_optional) return "No package here is known to use it.";
-  if (problem.use.in_triton != nullptr)
+  if (problem.use.in_triton != nullptr) {
     return "No Triton kernel will run, and torch.compile makes those.";
+  }
   if (problem.use.ptx_user == nullptr) return "Kernels that are compiled at run time may fail.";
   return problem.trouble == Trouble::driver_is_older
              ? "It takes only PTX from that compiler, so its kernels will fail with error 222."

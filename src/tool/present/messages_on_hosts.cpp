@@ -1,6 +1,20 @@
 // The words for problems of a machine, of a container image, and of there being nothing to judge.
+#include <algorithm>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include <cuprobe/doctor.hpp>
+#include <cuprobe/version.hpp>
+
+#include "core/base/text.hpp"
+#include "tool/facts/inputs.hpp"
+#include "tool/facts/survey.hpp"
 #include "tool/present/messages.hpp"
 #include "tool/present/names.hpp"
+#include "tool/present/page.hpp"
+#include "tool/rules/container_runtime.hpp"
+#include "tool/rules/diagnostic.hpp"
 
 namespace cuprobe {
 namespace {
@@ -26,8 +40,9 @@ Message describe(const MachineFault& problem, const Telling& telling) {
   Message message = saying(finding.cause.substr(0, end), {}, finding.fix);
   if (end + 2 < finding.cause.size()) message.evidence.push_back(finding.cause.substr(end + 2));
   message.evidence.push_back(finding.evidence);
-  if (!telling.cause.followers.empty())
+  if (!telling.cause.followers.empty()) {
     message.more_help.emplace_back("Or check for another machine, with --gpu.");
+  }
   return message;
 }
 
@@ -54,8 +69,9 @@ Message describe(const NoDeviceCode& problem, const Telling& telling) {
       "there is no device code to judge", {"No input holds a CUDA kernel or a CUDA compiler."},
       "Check that the build compiled its CUDA sources, and that the path is right.");
   if (!problem.unfit_data.empty()) {
-    for (const SurveyedCode* file : problem.unfit_data)
+    for (const SurveyedCode* file : problem.unfit_data) {
       message.affects.push_back(shown_path(file->binary.path, telling.survey));
+    }
     message.headline += " for " + gpus_of(telling);
     message.evidence = {cat("The only code in ", first_few(message.affects),
                             " is cubins that are kept as data, and none would load.")};

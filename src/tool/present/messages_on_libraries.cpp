@@ -1,6 +1,24 @@
 // The words for libraries that are missing, out of reach or wrong.
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <cuprobe/doctor.hpp>
+#include <cuprobe/inspect.hpp>
+
+#include "core/base/limits.hpp"
+#include "core/base/paths.hpp"
+#include "core/base/platform.hpp"
+#include "core/base/ranges.hpp"
+#include "core/base/text.hpp"
+#include "core/doctor/libcuda_copy.hpp"
+#include "core/driver/libcuda_file.hpp"
+#include "core/nvidia/libraries.hpp"
+#include "tool/facts/survey.hpp"
 #include "tool/present/messages.hpp"
 #include "tool/present/names.hpp"
+#include "tool/present/page.hpp"
+#include "tool/rules/diagnostic.hpp"
 
 namespace cuprobe {
 namespace {
@@ -68,8 +86,9 @@ Message describe_wrong_build(const LibraryMissing& problem, const Telling& telli
 }  // namespace
 
 Message describe(const LibraryMissing& problem, const Telling& telling) {
-  if (problem.framework != nullptr || problem.loaded_major)
+  if (problem.framework != nullptr || problem.loaded_major) {
     return describe_wrong_build(problem, telling);
+  }
   const Diagnostic& diagnostic = telling.diagnostic;
   const SurveyedFile& user = *problem.needs[0].user;
   const std::vector<std::string> names = libraries_in(problem.needs);
@@ -185,7 +204,7 @@ Message describe(const ProgramLibraryMissing& problem, const Telling& telling) {
 }
 
 Message describe(const ProgramLoadsOwnLibcuda& problem, const Telling& /*telling*/) {
-  const Copy& own = problem.libcuda;
+  const LibcudaCopy& own = problem.libcuda;
   return saying(own.file.kind == LibcudaFile::Kind::stub
                     ? "the program's rpath leads to the toolkit's stub, so it gets error 34"
                     : "the program's rpath leads to another libcuda than the one examined here",

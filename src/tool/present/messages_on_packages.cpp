@@ -1,6 +1,23 @@
 // The words for packages that are the wrong build, or whose installation is damaged.
+#include <string>
+#include <vector>
+
+#include <cuprobe/check.hpp>
+#include <cuprobe/doctor.hpp>
+#include <cuprobe/package.hpp>
+
+#include "core/base/ranges.hpp"
+#include "core/base/text.hpp"
+#include "core/nvidia/releases.hpp"
+#include "tool/base/version.hpp"
+#include "tool/facts/packages.hpp"
+#include "tool/facts/survey.hpp"
+#include "tool/frameworks/cpu_builds.hpp"
+#include "tool/frameworks/pytorch.hpp"
 #include "tool/present/messages.hpp"
 #include "tool/present/names.hpp"
+#include "tool/present/page.hpp"
+#include "tool/rules/diagnostic.hpp"
 
 namespace cuprobe {
 namespace {
@@ -8,10 +25,12 @@ namespace {
 std::string help_for_cpu_build(const CpuBuild& build, const Telling& telling) {
   const Distribution* package = telling.diagnostic.package;
   const SurveyedFile* own = package != nullptr ? telling.survey.file_of(*package) : nullptr;
-  if (own != nullptr && own->is_windows && build.needs_wsl)
+  if (own != nullptr && own->is_windows && build.needs_wsl) {
     return "It has no current build for CUDA on Windows, so use it in WSL 2.";
-  if (package != nullptr && package->kind == PackageKind::conda)
+  }
+  if (package != nullptr && package->kind == PackageKind::conda) {
     return "Install its build for CUDA from conda-forge.";
+  }
   const std::string gpu_package = join(split(build.gpu_package, '%'), "12");
   const auto is_jetsons = [](const Column& column) { return is_jetson(column.platform.gpu); };
   switch (build.route) {
@@ -49,8 +68,9 @@ Message describe(const BuiltForOtherFramework& problem, const Telling& telling) 
                    : cat("Install a build of ", package->name, " for ", installed,
                          ", or build it from source here."));
   std::vector<std::string> files;
-  for (const SurveyedFile* file : problem.files)
+  for (const SurveyedFile* file : problem.files) {
     files.push_back(name_of_file(*file, telling.survey));
+  }
   switch (problem.sign) {
     case Sign::lacks_symbol:
       message.evidence = {cat(first_few(files, 2), " will not load, because torch lacks ",
@@ -85,9 +105,10 @@ Message describe(const NoBuildForThisCuda& problem, const Telling& telling) {
                  *problem.framework->cuda, ", which ", problem.framework->title(), " is built for"),
              {cat("It has one for each of CUDA ", join(problem.offered), '.')},
              cat("Install a release of ", telling.package().name, " that has one."));
-  if (may_fall_back)
+  if (may_fall_back) {
     message.evidence.emplace_back(
         "It works if it falls back to another of the same major version.");
+  }
   message.more_help = {"Or install a build of torch for one of those versions."};
   return message;
 }
@@ -124,8 +145,9 @@ Message describe(const GpuBuildOverwritten& problem, const Telling& telling) {
 Message describe(const FileClaimedTwice& problem, const Telling& telling) {
   std::vector<std::string> titles, paths;
   for (const Distribution* package : problem.claimants) titles.push_back(package->title());
-  for (const SurveyedFile* file : problem.files)
+  for (const SurveyedFile* file : problem.files) {
     paths.push_back(name_of_file(*file, telling.survey));
+  }
   Message message =
       saying(cat(first_few(titles, 2), " install the same ", paths.size() == 1 ? "file" : "files"),
              {cat("The last one wrote over ", first_few(paths, 2), '.')},

@@ -1,6 +1,21 @@
 // Keeps names short, and in the words that their owners use.
 #include "tool/present/names.hpp"
 
+#include <algorithm>
+#include <map>
+#include <optional>
+#include <set>
+#include <vector>
+
+#include <cuprobe/check.hpp>
+
+#include "core/base/demangle.hpp"
+#include "core/base/paths.hpp"
+#include "core/base/ranges.hpp"
+#include "core/base/text.hpp"
+#include "core/compat/selection.hpp"
+#include "core/nvidia/releases.hpp"
+
 namespace cuprobe {
 
 std::string shown_path(std::string_view path, std::string_view working_folder) {
@@ -81,8 +96,9 @@ std::string drivers_at_hand(const ColumnList& places, const Situation& situation
   std::vector<std::string> numbers;
   for (const auto& [version, number] : by_version) numbers.push_back(number);
   const Column& first = situation.columns[places[0]];
-  if (situation.survey.is_local && first.platform.observed)
+  if (situation.survey.is_local && first.platform.observed) {
     return "this machine has " + join(numbers, " or ");
+  }
   return cat(
       name_of_gpus(places, situation.columns), labels.size() > 1 ? " have " : " has ",
       numbers.size() > 2 ? cat(numbers.front(), " to ", numbers.back()) : join(numbers, " or "));
@@ -93,15 +109,17 @@ std::string readable_symbol(const std::string& symbol) {
   if (!consume(rest, "?")) return demangle(symbol);
   // "?f@cuda@c10@@YAXH@Z" is c10::cuda::f. Templates and operators have codes that stay unread.
   std::vector<std::string_view> names = split(rest.substr(0, rest.find("@@")), '@');
-  if (any(names, [](std::string_view name) { return name.empty() || name[0] < 'A'; }))
+  if (any(names, [](std::string_view name) { return name.empty() || name[0] < 'A'; })) {
     return symbol;
+  }
   std::reverse(names.begin(), names.end());
   return join(names, "::");
 }
 
 std::string as_sentence(std::string words) {
-  if (!words.empty() && words[0] >= 'a' && words[0] <= 'z')
+  if (!words.empty() && words[0] >= 'a' && words[0] <= 'z') {
     words[0] = static_cast<char>(words[0] - 'a' + 'A');
+  }
   return ends_with(words, ".") ? words : words + '.';
 }
 

@@ -1,7 +1,15 @@
 // How packages, files, GPUs and drivers are named in a sentence.
 #pragma once
 
-#include "core/seam.hpp"
+#include <string>
+#include <string_view>
+
+#include <cuprobe/version.hpp>
+
+#include "tool/base/location.hpp"
+#include "tool/facts/packages.hpp"
+#include "tool/facts/survey.hpp"
+#include "tool/rules/gpus.hpp"
 #include "tool/rules/situation.hpp"
 
 namespace cuprobe {

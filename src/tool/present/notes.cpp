@@ -1,8 +1,21 @@
 // Words the notes of `scan`, `check` and `doctor`.
 #include "tool/present/notes.hpp"
 
+#include <set>
+#include <string_view>
+
+#include <cuprobe/check.hpp>
+#include <cuprobe/result.hpp>
+#include <cuprobe/verdict.hpp>
+
+#include "core/base/ranges.hpp"
+#include "core/base/text.hpp"
+#include "tool/facts/inputs.hpp"
+#include "tool/facts/packages.hpp"
+#include "tool/facts/survey.hpp"
 #include "tool/present/names.hpp"
 #include "tool/rules/container_runtime.hpp"
+#include "tool/rules/gpus.hpp"
 #include "tool/rules/rules.hpp"
 
 namespace cuprobe {
@@ -124,8 +137,9 @@ Notes notes_on(const Situation& situation) {
         "was not checked.");
   }
   Notes unchecked;
-  for (const Distribution* package : extensions_not_compared(situation.survey))
+  for (const Distribution* package : extensions_not_compared(situation.survey)) {
     unchecked.push_back(package->name);
+  }
   if (!unchecked.empty()) {
     notes.push_back(cat("The symbols of ", first_few(unchecked),
                         " were not compared with PyTorch's, since not all could be read."));

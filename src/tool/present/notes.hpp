@@ -1,9 +1,12 @@
 // The sentences on what was met and assumed, which are no findings.
 #pragma once
 
-#include <cuprobe/inputs.hpp>
+#include <string>
+#include <vector>
 
-#include "core/seam.hpp"
+#include <cuprobe/inputs.hpp>
+#include <cuprobe/inspect.hpp>
+
 #include "tool/facts/fleet.hpp"
 #include "tool/rules/situation.hpp"
 

@@ -1,21 +1,49 @@
 // The two short tables under the causes: how each package fares, and how each GPU does.
+#include <algorithm>
+#include <set>
+#include <string>
+#include <tuple>
+#include <vector>
+
+#include <cuprobe/check.hpp>
+#include <cuprobe/doctor.hpp>
+
+#include "core/base/ranges.hpp"
+#include "core/base/text.hpp"
+#include "core/compat/units.hpp"
+#include "core/doctor/findings.hpp"
+#include "tool/facts/packages.hpp"
+#include "tool/facts/survey.hpp"
 #include "tool/present/names.hpp"
+#include "tool/present/page.hpp"
 #include "tool/present/tables.hpp"
 #include "tool/rules/conclusion.hpp"
+#include "tool/rules/diagnostic.hpp"
+#include "tool/rules/relations.hpp"
+#include "tool/rules/rules.hpp"
+#include "tool/rules/situation.hpp"
+#include "tool/rules/verdicts.hpp"
 
 namespace cuprobe {
 namespace {
+
+bool is_jit_warning(const Diagnostic& diagnostic) {
+  return diagnostic.severity == Severity::warning &&
+         (diagnostic.id == FindingId::package_needs_jit ||
+          diagnostic.id == FindingId::program_needs_jit);
+}
 
 /// The word in a package's row, for the gravest diagnostic that it has.
 Cell word_for(const Diagnostic* gravest) {
   if (gravest == nullptr) return {"ok", Colour::good};
   const Effect effect = effect_of(gravest->id, gravest->severity);
-  if (gravest->id == FindingId::cpu_only_build)
+  if (gravest->id == FindingId::cpu_only_build) {
     return {"CPU only", effect == Effect::fails ? Colour::bad : Colour::plain};
+  }
   if (effect == Effect::fails) return {"fails", Colour::bad};
   if (effect == Effect::undecided) return {"unknown", Colour::warning};
   if (gravest->severity == Severity::note) return {"ok", Colour::good};
-  return {gravest->id == FindingId::package_needs_jit ? "JIT" : "warning", Colour::warning};
+  return {is_jit_warning(*gravest) ? "JIT" : "warning", Colour::warning};
 }
 
 /// The worst that happens on a column, and to what.
@@ -35,8 +63,7 @@ Cell result_on(std::size_t column, const Situation& situation, const Judgement& 
     return {fails_anyway ? "has code" : "runs", Colour::good};
   }
   Cell cell = word_for(gravest);
-  if (cell.text == "JIT" || (cell.text == "warning" && gravest->id == FindingId::program_needs_jit))
-    cell.text = "needs a JIT";
+  if (is_jit_warning(*gravest)) cell.text = "needs a JIT";
   if (gravest->package != nullptr && judgement.verdicts.packages.size() > 1) {
     cell.text += ": " + situation.relations.answerable_for(gravest->package)->name;
   }
@@ -73,15 +100,17 @@ std::vector<const Distribution*> gpu_packages_of(const Situation& situation,
   std::vector<const Distribution*> packages;
   const auto add = [&](const Distribution* package) {
     package = relations.answerable_for(package);
-    if (package != nullptr && !relations.is_unused(package) && !includes(packages, package))
+    if (package != nullptr && !relations.is_unused(package) && !includes(packages, package)) {
       packages.push_back(package);
+    }
   };
   for (const Diagnostic& diagnostic : judgement.diagnostics) {
     if (diagnostic.severity != Severity::note) add(diagnostic.package);
   }
   std::vector<const Distribution*> with_code;
-  for (const JudgedPackage& judged : judgement.verdicts.packages)
+  for (const JudgedPackage& judged : judgement.verdicts.packages) {
     with_code.push_back(judged.package);
+  }
   // Among those that pass, the one that the user chose and the most others stand on comes first.
   const auto rank = [&](const Distribution* package) {
     return std::tuple(relations.is_nvidia_library(package), !package->was_requested,
@@ -96,8 +125,9 @@ std::vector<const Distribution*> gpu_packages_of(const Situation& situation,
       return file.owner == package && !chooses_for_itself(file.binary);
     });
     if (has_own_code || package->was_requested || packages.empty() ||
-        relations.is_nvidia_library(package))
+        relations.is_nvidia_library(package)) {
       add(package);
+    }
   }
   for (const Diagnostic& diagnostic : judgement.diagnostics) {
     if (diagnostic.id == FindingId::cpu_only_build) add(diagnostic.package);
@@ -141,8 +171,9 @@ Table gpu_table(const Situation& situation, const Judgement& judgement) {
   }
   if (results.size() < 2) return {};
   Groups gpus_by_drivers;
-  for (const Groups::Group& gpu : drivers_by_gpu.all())
+  for (const Groups::Group& gpu : drivers_by_gpu.all()) {
     gpus_by_drivers.add(join(gpu.members), gpu.result, gpu.label);
+  }
   Table table;
   for (const Groups::Group& drivers : gpus_by_drivers.all()) {
     table.push_back(

@@ -1,7 +1,33 @@
 // The one line and the fix that a package gets on each GPU, for JSON and the APIs.
+#include <algorithm>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include <cuprobe/check.hpp>
+#include <cuprobe/doctor.hpp>
+#include <cuprobe/package.hpp>
+#include <cuprobe/text.hpp>
+#include <cuprobe/units.hpp>
+#include <cuprobe/verdict.hpp>
+#include <cuprobe/version.hpp>
+
+#include "core/base/ranges.hpp"
+#include "core/base/text.hpp"
+#include "core/compat/reasons.hpp"
+#include "core/compat/remedy.hpp"
+#include "core/compat/selection.hpp"
+#include "core/doctor/findings.hpp"
+#include "core/nvidia/releases.hpp"
+#include "tool/advice/actions.hpp"
 #include "tool/advice/advice.hpp"
+#include "tool/facts/packages.hpp"
 #include "tool/present/messages.hpp"
 #include "tool/present/shell.hpp"
+#include "tool/rules/diagnostic.hpp"
+#include "tool/rules/parts.hpp"
+#include "tool/rules/situation.hpp"
+#include "tool/rules/verdicts.hpp"
 
 namespace cuprobe {
 namespace {
@@ -19,8 +45,9 @@ class PackageReason {
 
   std::string text() const {
     const char* verb = " runs on the ";
-    if (!any(judged_.files, [&](std::size_t file) { return loads(file); }))
+    if (!any(judged_.files, [&](std::size_t file) { return loads(file); })) {
       verb = " has only optional code, and none for the ";
+    }
     if (outcome_.verdict == PackageVerdict::unknown) verb = " may not run on the ";
     if (outcome_.verdict == PackageVerdict::fails) {
       verb = lies_with_driver(*outcome_.cause) ? " does not load on the " : " has no code for the ";
@@ -59,8 +86,9 @@ class PackageReason {
   std::string failure() const {
     const std::size_t first = outcome_.at_fault[0];
     if (const char* doubt = explain(judged_.doubts[column_])) return cat(": ", doubt);
-    if (outcome_.verdict == PackageVerdict::unknown)
+    if (outcome_.verdict == PackageVerdict::unknown) {
       return cat(": ", path_of(first), ": ", outcome_of(first).assessment.reason);
+    }
     if (lies_with_driver(*outcome_.cause)) return ": " + refusal();
     const auto is_core_that_loads = [&](std::size_t file) {
       return judged_.part_of(file).kind == PackagePart::Kind::core && loads(file);
@@ -113,9 +141,10 @@ class PackageReason {
                                                   : ""));
       }
     }
-    if (!data.empty())
+    if (!data.empty()) {
       items.push_back(data.size() == 1 ? path_of(data[0])
                                        : cat(data.size(), " files of loose kernels"));
+    }
     return first_few(items, 2);
   }
 

@@ -1,7 +1,14 @@
 // What a command tells, in words and in order, but not yet as text or as Markdown.
 #pragma once
 
-#include "core/seam.hpp"
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include <cuprobe/doctor.hpp>
+#include <cuprobe/result.hpp>
 
 namespace cuprobe {
 

@@ -1,11 +1,29 @@
 // Puts the pages of `check` and `doctor` together.
 #include "tool/present/pages.hpp"
 
+#include <algorithm>
+#include <map>
+#include <optional>
+#include <utility>
+
+#include <cuprobe/baseline.hpp>
+#include <cuprobe/verdict.hpp>
+#include <cuprobe/version.hpp>
+
+#include "core/base/paths.hpp"
+#include "core/base/ranges.hpp"
+#include "core/base/text.hpp"
+#include "core/doctor/uuids.hpp"
+#include "tool/facts/packages.hpp"
+#include "tool/facts/survey.hpp"
 #include "tool/present/listings.hpp"
 #include "tool/present/messages.hpp"
 #include "tool/present/names.hpp"
 #include "tool/present/tables.hpp"
+#include "tool/rules/causes.hpp"
 #include "tool/rules/conclusion.hpp"
+#include "tool/rules/gpus.hpp"
+#include "tool/rules/verdicts.hpp"
 
 namespace cuprobe {
 namespace {
@@ -35,8 +53,9 @@ std::string that_all_runs(const Outcome& outcome) {
     if (situation.survey.has_code(*package)) names.push_back(package->title());
   }
   for (const CheckedFile& file : verdicts.files) {
-    if (!file.package && worst_of(file.outcomes) > Concern::no_device_code)
+    if (!file.package && worst_of(file.outcomes) > Concern::no_device_code) {
       names.push_back(short_path(file.path, situation.survey));
+    }
   }
   if (situation.columns.empty()) return "";
   const std::string gpus = name_of_gpus(all_columns(situation), situation.columns);
@@ -71,7 +90,7 @@ std::string what_was_checked(const Outcome& outcome) {
              : text;
 }
 
-std::string tally_of(const std::vector<Message>& causes, const Cell& status) {
+std::string tally_of(const std::vector<Message>& causes, Conclusion conclusion) {
   std::vector<std::string> counts;
   for (const Severity severity : {Severity::error, Severity::warning}) {
     const auto count = std::count_if(causes.begin(), causes.end(), [&](const Message& each) {
@@ -79,8 +98,9 @@ std::string tally_of(const std::vector<Message>& causes, const Cell& status) {
     });
     if (count > 0) counts.push_back(count_of(count, to_string(severity)));
   }
-  if (status.text == "Did not pass" && !counts.empty()) return join(counts);
-  return lower(status.text) + (counts.empty() ? "" : ", with " + join(counts, " and "));
+  if (conclusion == Conclusion::failed && !counts.empty()) return join(counts);
+  return lower(status_of(conclusion).text) +
+         (counts.empty() ? "" : ", with " + join(counts, " and "));
 }
 
 /// With no driver named, a pass holds only from some driver on.
@@ -106,7 +126,9 @@ std::optional<std::string> note_on_drivers(const Outcome& outcome) {
              : std::optional(cat("No driver was named. The code needs ", join(needs, "; "), '.'));
 }
 
-void add_comparison(const Comparison& comparison, const Columns& columns, Page& page) {
+void add_comparison(const CheckReport& report, Page& page) {
+  const Comparison& comparison = *report.comparison;
+  const Columns& columns = report.columns;
   const std::size_t worse = comparison.regressions.size();
   page.answer =
       cat(worse > 0 ? count_of(worse, "result") : "nothing has", " got worse since the baseline");
@@ -122,7 +144,7 @@ void add_comparison(const Comparison& comparison, const Columns& columns, Page& 
   }
   page.sizes = size_table(comparison);
   // What the baseline already had is no news.
-  if (worse == 0 && !page.is_verbose && page.status.colour == Colour::good) page.causes.clear();
+  if (!page.is_verbose && report.conclusion == Conclusion::passed) page.causes.clear();
 }
 
 bool opens_with_a_cause(const Page& page) {
@@ -171,16 +193,20 @@ Page check_page(const Outcome& outcome, const CheckReport& report) {
         cat(count_of(report.remarks.errors.size(), "error"), ", and the rest is judged below");
   } else if (!opens_with_a_cause(page)) {
     page.answer = that_all_runs(outcome);
-    if (page.answer.empty())
+    if (page.answer.empty()) {
       page.answer =
           "there is no device code in " + count_of(report.remarks.files_without_code, "file");
+    }
   }
-  if (report.comparison && report.conclusion != Conclusion::bad_input)
-    add_comparison(*report.comparison, report.columns, page);
-  if (options.is_verbose)
+  if (report.comparison && report.conclusion != Conclusion::bad_input) {
+    add_comparison(report, page);
+  }
+  if (options.is_verbose) {
     page.details = reasons_of_files(outcome.situation, outcome.judgement.verdicts);
-  for (std::string& line : answers_of_the_driver(outcome.situation, outcome.judgement.verdicts))
+  }
+  for (std::string& line : answers_of_the_driver(outcome.situation, outcome.judgement.verdicts)) {
     page.details.push_back(std::move(line));
+  }
   if (options.is_verbose || options.has_verdict_table) {
     add_verdict_table(outcome.situation, outcome.judgement, page);
   } else {
@@ -189,7 +215,8 @@ Page check_page(const Outcome& outcome, const CheckReport& report) {
   }
   page.notes = report.remarks.notes;
   if (auto note = note_on_drivers(outcome)) page.notes.push_back(std::move(*note));
-  page.summary = cat(what_was_checked(outcome), ": ", tally_of(page.causes, page.status), '.');
+  page.summary =
+      cat(what_was_checked(outcome), ": ", tally_of(page.causes, report.conclusion), '.');
   return page;
 }
 
@@ -201,20 +228,21 @@ Page doctor_page(const Outcome& outcome, const Diagnosis& diagnosis,
   page.causes = causes_of(outcome);
   if (!opens_with_a_cause(page)) {
     page.answer = that_all_runs(outcome);
-    if (page.answer.empty())
+    if (page.answer.empty()) {
       page.answer = "the driver shows " + count_of(diagnosis.machine.devices.size(), "GPU");
+    }
   }
   page.packages = package_table(outcome.situation, outcome.judgement);
   page.notes = notes;
   for (std::string& line :
-       lines_on_machine(diagnosis.machine, page.is_verbose ? Length::full : Length::brief))
+       lines_on_machine(diagnosis.machine, page.is_verbose ? Length::full : Length::brief)) {
     page.notes.push_back(std::move(line));
+  }
   const bool has_inputs = !outcome.inputs.paths.empty() || outcome.inputs.pid;
-  page.summary = cat(
-      has_inputs ? what_was_checked(outcome) : "Checked this machine", ": ",
-      diagnosis.usable ? "" : "CUDA is not usable, ",
-      tally_of(page.causes, status_of(diagnosis.passed ? Conclusion::passed : Conclusion::failed)),
-      '.');
+  page.summary =
+      cat(has_inputs ? what_was_checked(outcome) : "Checked this machine", ": ",
+          diagnosis.usable ? "" : "CUDA is not usable, ",
+          tally_of(page.causes, diagnosis.passed ? Conclusion::passed : Conclusion::failed), '.');
   return page;
 }
 

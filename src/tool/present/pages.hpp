@@ -1,11 +1,17 @@
 // The pages of `check` and `doctor`, which share one layout: the causes, then what was judged.
 #pragma once
 
-#include <cuprobe/check.hpp>
+#include <string>
+#include <vector>
 
-#include "core/seam.hpp"
+#include <cuprobe/check.hpp>
+#include <cuprobe/doctor.hpp>
+#include <cuprobe/inputs.hpp>
+
 #include "tool/present/page.hpp"
+#include "tool/rules/diagnostic.hpp"
 #include "tool/rules/rules.hpp"
+#include "tool/rules/situation.hpp"
 
 namespace cuprobe {
 

@@ -1,8 +1,20 @@
 // Words the loads of a run, and fits them on a screen with its causes.
 #include "tool/present/run_page.hpp"
 
+#include <algorithm>
 #include <cmath>
+#include <set>
+#include <utility>
 
+#include <cuprobe/doctor.hpp>
+#include <cuprobe/verdict.hpp>
+
+#include "core/base/demangle.hpp"
+#include "core/base/paths.hpp"
+#include "core/base/ranges.hpp"
+#include "core/base/text.hpp"
+#include "core/doctor/findings.hpp"
+#include "core/nvidia/releases.hpp"
 #include "tool/present/messages.hpp"
 #include "tool/present/names.hpp"
 
@@ -49,8 +61,9 @@ std::size_t total_of(const UnitCounts& loads) {
 }
 
 std::string why_nothing_loaded(const RunReport& report, bool has_cause) {
-  if (!report.blind_spots.empty())
+  if (!report.blind_spots.empty()) {
     return "could not watch all of the run, and saw no device code loaded";
+  }
   const std::string nothing =
       cat("no device code was loaded", report.exit_status == 0 ? ", so only the CPU was used" : "");
   if (has_cause || report.init_result == 0) return nothing;
@@ -59,8 +72,9 @@ std::string why_nothing_loaded(const RunReport& report, bool has_cause) {
 }
 
 std::string summary_of(const RunReport& report, bool has_cause) {
-  if (report.start_error)
+  if (report.start_error) {
     return cat(report.command.at(0), " could not be started: ", *report.start_error);
+  }
   const UnitCounts& all = report.loads;
   if (total_of(all) == 0) return why_nothing_loaded(report, has_cause);
   const std::string seen =
@@ -113,8 +127,9 @@ struct LoadWords {
     message.severity = severity;
     message.package = code.package;
     if (cause.fix) message.help = as_sentence(cause.fix->text);
-    if (cause.fix && cause.fix->add)
+    if (cause.fix && cause.fix->add) {
       message.more_help = {cat("Add ", cause.fix->add->nvcc, " to nvcc's flags.")};
+    }
     return message;
   }
 
@@ -139,9 +154,10 @@ struct LoadWords {
 
   /// Other libraries than NVIDIA's too look up kernels that they expect to be missing.
   std::string on_harmless(const LoadFailure& failure) const {
-    if (!failure.cuda_error)
+    if (!failure.cuda_error) {
       return cat("Code that cannot load was not used, in ", place(), ": ", failure.cause.reason,
                  '.');
+    }
     return cat("The program went on after ", status_name(*failure.cuda_error),
                failure.kernels.empty() ? "" : " for " + names_of(failure.kernels), ", in ", place(),
                ": ", failure.cause.reason, '.');
@@ -183,8 +199,9 @@ void add_jit(std::vector<const LoadWords*> files, std::vector<Message>& causes) 
     costs.push_back(
         cat(file_name(files[i]->place()), " (", duration_of(files[i]->code.jit_ms), ')'));
   }
-  if (!costs.empty())
+  if (!costs.empty()) {
     told.evidence.push_back(cat("The same goes for ", first_few(costs, kMostJitFiles), '.'));
+  }
 }
 
 /// Drops the least important lines first, but keeps the first of each kind.
@@ -196,8 +213,9 @@ void fit_on_screen(Page& page, std::vector<std::string> gaps, std::vector<std::s
       add_all(remarks, page.notes);
       if (dropped > 0) page.notes.push_back(cat("--json has ", dropped, " more."));
       const std::string text = to_text(page);
-      if (static_cast<std::size_t>(std::count(text.begin(), text.end(), '\n')) <= kScreenLines)
+      if (static_cast<std::size_t>(std::count(text.begin(), text.end(), '\n')) <= kScreenLines) {
         return;
+      }
     }
     if (remarks.size() > 1) {
       remarks.pop_back();
@@ -244,8 +262,9 @@ Page run_page(const RunReport& report, std::vector<Message> causes,
                          file.place(), ": ", *file.code.unknown_cause, '.'));
     }
     for (const LoadFailure& failure : file.code.failures) {
-      if (!failure.cuda_error || report.exit_status == 0)
+      if (!failure.cuda_error || report.exit_status == 0) {
         remarks.push_back(file.on_harmless(failure));
+      }
     }
   }
   if (report.exit_status != 0) add_failed_loads(files, causes);

@@ -1,9 +1,11 @@
 // The page of `run`, in the layout of the others.
 #pragma once
 
+#include <string>
+#include <vector>
+
 #include <cuprobe/run.hpp>
 
-#include "core/seam.hpp"
 #include "tool/present/page.hpp"
 
 namespace cuprobe {

@@ -1,4 +1,21 @@
 // Lists the device code in each file of a scan.
+#include <algorithm>
+#include <string>
+#include <vector>
+
+#include <cuprobe/binary.hpp>
+#include <cuprobe/catalog.hpp>
+#include <cuprobe/inputs.hpp>
+#include <cuprobe/scan.hpp>
+#include <cuprobe/summary.hpp>
+#include <cuprobe/survey_json.hpp>
+#include <cuprobe/text.hpp>
+#include <cuprobe/verdict.hpp>
+
+#include "core/base/demangle.hpp"
+#include "core/base/ranges.hpp"
+#include "core/base/text.hpp"
+#include "core/binary/summary.hpp"
 #include "tool/present/listings.hpp"
 #include "tool/present/page.hpp"
 #include "tool/rules/coverage.hpp"
@@ -90,8 +107,9 @@ Table fact_table(const Binary& binary, const Summary& summary, Length length) {
       summary.toolkits_sampled ? " (from a sample of the images; --decode-all reads them all)"
                                : "");
   add("compression", join(summary.compression));
-  for (const Coverage& entry : coverage_of(binary))
+  for (const Coverage& entry : coverage_of(binary)) {
     add(heading_of(entry.verdict), generations_of(entry.gpus));
+  }
   return rows;
 }
 
@@ -104,10 +122,12 @@ std::string text_of_file(const Binary& binary, const ScanListing& listing, Lengt
       summary.images == 0 ? "no device code" : "no device code in " + counts;
   std::string text = cat(printable(binary.path), ": ", has_device_code(binary) ? counts : no_code,
                          '\n', indented(fact_table(binary, summary, length)));
-  if (length == Length::full && !summary.sizes.empty())
+  if (length == Length::full && !summary.sizes.empty()) {
     text += '\n' + indented(target_table(summary), 1);
-  if (listing.images && summary.images > 0)
+  }
+  if (listing.images && summary.images > 0) {
     text += '\n' + indented(image_table(binary), kFirstSizeColumn);
+  }
   if (listing.kernels && !summary.sizes.empty()) text += '\n' + indented(kernel_table(binary));
   return text;
 }

@@ -1,8 +1,23 @@
 // Spells each action for the tool that owns the environment.
 #include "tool/present/shell.hpp"
 
+#include <algorithm>
+#include <variant>
+#include <vector>
+
+#include <cuprobe/package.hpp>
+#include <cuprobe/text.hpp>
+
+#include "core/base/paths.hpp"
+#include "core/base/platform.hpp"
+#include "core/base/ranges.hpp"
+#include "core/base/text.hpp"
 #include "tool/base/glob.hpp"
+#include "tool/base/location.hpp"
 #include "tool/base/quoting.hpp"
+#include "tool/base/requirement.hpp"
+#include "tool/base/version.hpp"
+#include "tool/facts/packages.hpp"
 #include "tool/present/names.hpp"
 
 namespace cuprobe {
@@ -39,8 +54,9 @@ class Speller {
     if (!are_plain(install.wanted)) return std::nullopt;
     const Arguments wanted = arguments_for(install.wanted);
     if (is(Installer::uv_project)) return uv_project("add", wanted + uv_index(install.index));
-    if (is(Installer::pixi))
+    if (is(Installer::pixi)) {
       return install.index.empty() ? pixi("add", Arguments{"--pypi"} + wanted) : std::nullopt;
+    }
     return pip("install", wanted + pip_index(install.index));
   }
 
@@ -58,8 +74,9 @@ class Speller {
     std::vector<Requirement> wanted;
     for (const Distribution* package : reinstall.packages) {
       // A local version, such as +cu126, comes from an index that we do not know.
-      if (package->kind != PackageKind::python || !local_label(package->version).empty())
+      if (package->kind != PackageKind::python || !local_label(package->version).empty()) {
         return std::nullopt;
+      }
       wanted.push_back(
           {package->normal_name, {}, is(Installer::pixi) ? "" : "==" + package->version});
     }
@@ -78,8 +95,9 @@ class Speller {
       names.push_back({package->normal_name});
     }
     if (!are_plain(names)) return std::nullopt;
-    if (!is(Installer::uv_project) && !is(Installer::pixi))
+    if (!is(Installer::uv_project) && !is(Installer::pixi)) {
       return pip("uninstall", arguments_for(names));
+    }
     // A project's next sync brings back whatever another of its packages requires.
     const auto would_return = [&](const Requirement& each) {
       return environment_.project_requirements.count(each.name) == 0 ||
@@ -94,8 +112,9 @@ class Speller {
   }
 
   Command operator()(const SwitchTorchBuild& change) const {
-    if (!are_plain(change.wanted) || !are_plain(change.limits) || is(Installer::pixi))
+    if (!are_plain(change.wanted) || !are_plain(change.limits) || is(Installer::pixi)) {
       return std::nullopt;
+    }
     if (is(Installer::uv_project)) {
       std::vector<Requirement> wanted = change.wanted;
       // A bare name would keep the lower bound that the project has for it.
@@ -110,8 +129,9 @@ class Speller {
   }
 
   Command operator()(const InstallWithConda& install) const {
-    if (any(install.specs, [](const std::string& spec) { return starts_with(spec, "-"); }))
+    if (any(install.specs, [](const std::string& spec) { return starts_with(spec, "-"); })) {
       return std::nullopt;
+    }
     if (environment_.conda.empty() && !is(Installer::pixi)) return std::nullopt;
     const std::string prefix = shown_path(normal_path(environment_.folder.text()), survey_);
     const Command command =
@@ -142,8 +162,9 @@ class Speller {
 
   Command operator()(const SetVariable& change) const {
     // A shell cannot name a variable with a hyphen.
-    if (!has_posix_shell() || environment_.folder.is_packed() || contains(change.variable, "-"))
+    if (!has_posix_shell() || environment_.folder.is_packed() || contains(change.variable, "-")) {
       return std::nullopt;
+    }
     if (!change.value) return "unset " + change.variable;
     if (printable(*change.value) != *change.value) return std::nullopt;
     return cat("export ", change.variable, '=', shell_word(*change.value));
@@ -216,8 +237,9 @@ class Speller {
 std::optional<std::string> command_for(const Advice& advice, const Survey& survey) {
   const Speller speller(advice.environment, survey);
   // The two shells of Windows join commands in different ways.
-  if (advice.actions.empty() || (advice.actions.size() > 1 && !speller.has_posix_shell()))
+  if (advice.actions.empty() || (advice.actions.size() > 1 && !speller.has_posix_shell())) {
     return std::nullopt;
+  }
   Arguments commands;
   for (const Action& action : advice.actions) {
     const Command command = std::visit(speller, action);

@@ -1,7 +1,9 @@
 // Advice as one line that can be typed into the user's shell.
 #pragma once
 
-#include "core/seam.hpp"
+#include <optional>
+#include <string>
+
 #include "tool/advice/actions.hpp"
 #include "tool/facts/survey.hpp"
 

@@ -1,7 +1,23 @@
 // The table of every verdict, and the other details that are given on request.
 #include "tool/present/tables.hpp"
 
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include <cuprobe/check.hpp>
+#include <cuprobe/doctor.hpp>
+#include <cuprobe/package.hpp>
+#include <cuprobe/text.hpp>
+#include <cuprobe/verdict.hpp>
+
+#include "core/base/ranges.hpp"
+#include "core/base/text.hpp"
+#include "core/compat/assess.hpp"
+#include "tool/base/location.hpp"
+#include "tool/facts/survey.hpp"
 #include "tool/present/names.hpp"
+#include "tool/rules/diagnostic.hpp"
 
 namespace cuprobe {
 namespace {
@@ -89,12 +105,14 @@ std::vector<RankedRow> verdict_rows(const Survey& survey, const Judgement& judge
     if (!file.package && is_worth_a_row) listed.push_back(i);
   }
   const Location place = common_folder(listed, survey);
-  if (!place.empty())
+  if (!place.empty()) {
     page.place = shown_path(place.text().substr(0, place.text().size() - 1), survey);
+  }
   const auto file_row = [&](std::size_t file, const std::string& name) {
     RankedRow row{worst_of(verdicts.files[file].outcomes), {name}};
-    for (const FileOutcome& outcome : verdicts.files[file].outcomes)
+    for (const FileOutcome& outcome : verdicts.files[file].outcomes) {
       row.cells.push_back(cell_of(outcome.assessment));
+    }
     return row;
   };
   std::vector<RankedRow> rows;
@@ -104,8 +122,9 @@ std::vector<RankedRow> verdict_rows(const Survey& survey, const Judgement& judge
       rows.push_back({concern, file_row(file, "  " + survey.code[file].path_in_package).cells});
     }
   }
-  for (const std::size_t file : listed)
+  for (const std::size_t file : listed) {
     rows.push_back(file_row(file, shown_path(survey.code[file].location.below(place), survey)));
+  }
   // A few files stay in the order in which they were named.
   if (!verdicts.packages.empty() || rows.size() > kFewFiles) {
     std::stable_sort(rows.begin(), rows.end(),
@@ -168,8 +187,9 @@ std::vector<std::string> reasons_of_files(const Situation& situation, const Verd
       if (concern_of(assessment) < least) continue;
       lines.push_back(cat(name_of_file(code.location, code, situation.survey), " on ",
                           name_of_column(column, situation.columns), ": ", assessment.reason, '.'));
-      for (const std::string& kernel : assessment.missing_kernels)
+      for (const std::string& kernel : assessment.missing_kernels) {
         lines.push_back("  missing: " + kernel);
+      }
     }
   }
   return lines;
@@ -188,10 +208,12 @@ std::vector<std::string> answers_of_the_driver(const Situation& situation,
                           said.native, " native, ", said.jit, " jit, ", said.fails,
                           " fail; it agrees on ", count_of(answer->agreed, "fatbin"),
                           answer->settled > 0 ? cat(" and settles ", answer->settled) : "", '.'));
-      for (const std::string& why : answer->unconfirmed)
+      for (const std::string& why : answer->unconfirmed) {
         lines.push_back(cat("  not confirmed, ", why, '.'));
-      for (const std::string& what : answer->disagreements)
+      }
+      for (const std::string& what : answer->disagreements) {
         lines.push_back(cat("  disagreement: ", what, '.'));
+      }
       if (answer->disagreed == 0) continue;
       lines.push_back(cat("  It disagrees on ", count_of(answer->disagreed, "fatbin"),
                           ". That is a bug in cuprobe: please report it."));

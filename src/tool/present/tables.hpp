@@ -1,9 +1,16 @@
 // The tables and the long lists of `check` and `doctor`.
 #pragma once
 
-#include "core/seam.hpp"
+#include <string>
+#include <vector>
+
+#include <cuprobe/baseline.hpp>
+
+#include "tool/facts/packages.hpp"
 #include "tool/present/page.hpp"
 #include "tool/rules/rules.hpp"
+#include "tool/rules/situation.hpp"
+#include "tool/rules/verdicts.hpp"
 
 namespace cuprobe {
 

@@ -1,4 +1,15 @@
 // A Page as text for a terminal.
+#include "core/base/text.hpp"
+
+#include <algorithm>
+#include <array>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <cuprobe/doctor.hpp>
+#include <cuprobe/text.hpp>
+
 #include "tool/present/page.hpp"
 
 namespace cuprobe {
@@ -64,8 +75,9 @@ std::string to_text(const Table& rows, Colours colours, std::string_view indent,
   std::vector<std::size_t> widths;
   for (const Row& row : rows) {
     widths.resize(std::max(widths.size(), row.size()));
-    for (std::size_t i = 0; i < row.size(); ++i)
+    for (std::size_t i = 0; i < row.size(); ++i) {
       widths[i] = std::max(widths[i], width_of(row[i].text));
+    }
   }
   std::string text;
   for (const Row& row : rows) {
@@ -82,10 +94,12 @@ std::string to_text(const Table& rows, Colours colours, std::string_view indent,
 
 std::string to_text(const Page& page, Colours colours) {
   std::string text;
-  if (!page.answer.empty())
+  if (!page.answer.empty()) {
     text += line_of(paint(page.status.text, page.status.colour, colours) + ": ", page.answer);
-  for (const std::string& line : page.regressions)
+  }
+  for (const std::string& line : page.regressions) {
     text += line_of(paint("worse", Colour::bad, colours) + ": ", line);
+  }
   for (std::size_t i = 0; i < page.causes.size(); ++i) {
     const bool is_whole = page.is_verbose || i < kMostWholeCauses;
     text += is_whole ? to_text(page.causes[i], page.is_verbose, colours)

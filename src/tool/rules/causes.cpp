@@ -1,6 +1,16 @@
 // The ways in which one diagnostic follows from another.
 #include "tool/rules/causes.hpp"
 
+#include <algorithm>
+
+#include <cuprobe/doctor.hpp>
+
+#include "core/base/ranges.hpp"
+#include "core/doctor/findings.hpp"
+#include "tool/rules/file_verdict.hpp"
+#include "tool/rules/relations.hpp"
+#include "tool/rules/verdicts.hpp"
+
 namespace cuprobe {
 namespace {
 

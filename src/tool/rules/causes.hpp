@@ -1,7 +1,8 @@
 // Which diagnostics follow from which, so that each cause is told once.
 #pragma once
 
-#include "core/seam.hpp"
+#include <vector>
+
 #include "tool/rules/diagnostic.hpp"
 #include "tool/rules/situation.hpp"
 

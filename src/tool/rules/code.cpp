@@ -1,5 +1,26 @@
 // Turns the verdicts on packages and files into diagnostics: one for all GPUs that fare alike.
+#include <map>
+#include <optional>
+#include <tuple>
+#include <utility>
+
+#include <cuprobe/check.hpp>
+#include <cuprobe/doctor.hpp>
+#include <cuprobe/package.hpp>
+#include <cuprobe/units.hpp>
+#include <cuprobe/verdict.hpp>
+
+#include "core/base/ranges.hpp"
+#include "core/compat/assess.hpp"
+#include "core/compat/remedy.hpp"
+#include "core/compat/selection.hpp"
+#include "core/doctor/findings.hpp"
+#include "tool/rules/diagnostic.hpp"
+#include "tool/rules/file_verdict.hpp"
+#include "tool/rules/gpus.hpp"
 #include "tool/rules/rules.hpp"
+#include "tool/rules/situation.hpp"
+#include "tool/rules/verdicts.hpp"
 
 namespace cuprobe {
 namespace {
@@ -96,10 +117,12 @@ std::optional<FileEnding> ending_of(const FileOutcome& outcome) {
     case Concern::rejected: break;
   }
   // Code that loads is rejected only by a requirement.
-  if (assessment.general == Verdict::jit)
+  if (assessment.general == Verdict::jit) {
     return FileEnding{FindingId::program_needs_jit, Severity::error, {}};
-  if (assessment.general == Verdict::native)
+  }
+  if (assessment.general == Verdict::native) {
     return FileEnding{FindingId::program_limited, Severity::error, {}};
+  }
   return FileEnding{FindingId::program_fails, Severity::error, cause};
 }
 
@@ -111,8 +134,9 @@ Diagnostics check_lone_files(const Verdicts& verdicts) {
     if (checked.package) continue;
     std::map<FileEnding, ColumnList> endings;
     for (std::size_t column = 0; column < checked.outcomes.size(); ++column) {
-      if (const auto ending = ending_of(checked.outcomes[column]))
+      if (const auto ending = ending_of(checked.outcomes[column])) {
         endings[*ending].push_back(column);
+      }
     }
     for (const auto& [ending, columns] : endings) {
       const auto [place, is_new] = places.try_emplace({ending, columns}, found.size());

@@ -1,9 +1,36 @@
 // The compilers that make code while a program runs, against the GPUs and drivers.
+#include <algorithm>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <tuple>
+#include <utility>
+#include <vector>
+
+#include <cuprobe/doctor.hpp>
+#include <cuprobe/target.hpp>
+#include <cuprobe/verdict.hpp>
+#include <cuprobe/version.hpp>
+
+#include "core/base/platform.hpp"
+#include "core/base/ranges.hpp"
+#include "core/base/text.hpp"
+#include "core/doctor/findings.hpp"
+#include "core/nvidia/libraries.hpp"
+#include "core/nvidia/releases.hpp"
 #include "tool/base/glob.hpp"
+#include "tool/base/location.hpp"
+#include "tool/facts/host_file.hpp"
+#include "tool/facts/packages.hpp"
+#include "tool/facts/survey.hpp"
 #include "tool/frameworks/habits.hpp"
 #include "tool/frameworks/nvidia_packages.hpp"
 #include "tool/frameworks/triton.hpp"
+#include "tool/rules/diagnostic.hpp"
+#include "tool/rules/gpus.hpp"
 #include "tool/rules/rules.hpp"
+#include "tool/rules/situation.hpp"
 
 namespace cuprobe {
 namespace {
@@ -19,11 +46,13 @@ std::optional<CompilerMismatch> mismatch_of(const CompilerUse& use, const Platfo
   const CudaVersion first = first_toolkit_for({ImageKind::cubin, platform.gpu, Suffix::none})
                                 .value_or(earliest_driver_for(platform.gpu));
   // The driver compiles older PTX for a GPU that the compiler does not know.
-  if (release < first && use.ptx_user == nullptr)
+  if (release < first && use.ptx_user == nullptr) {
     return CompilerMismatch{Trouble::gpu_is_newer, use, first};
+  }
   const auto last = last_toolkit_major_for(platform.gpu);
-  if (last && release.major > *last)
+  if (last && release.major > *last) {
     return CompilerMismatch{Trouble::gpu_was_dropped, use, {*last, 0}};
+  }
   if (platform.driver && *platform.driver < use.driver_needed()) {
     return CompilerMismatch{Trouble::driver_is_older, use, *platform.driver};
   }
@@ -105,8 +134,9 @@ Diagnostics check_compilers(const Situation& situation) {
          file.compiler ? uses_of(file, survey) : std::vector<CompilerUse>()) {
       for (std::size_t i = 0; i < situation.columns.size(); ++i) {
         const int major = situation.columns[i].platform.gpu.major;
-        if (file.triton && (major < file.triton->first_major || major > file.triton->last_major))
+        if (file.triton && (major < file.triton->first_major || major > file.triton->last_major)) {
           continue;
+        }
         const auto own =
             mismatch_of(use, platform_for(file.location, situation.columns[i], survey));
         if (!own) continue;
@@ -134,8 +164,9 @@ Diagnostics check_nvcc(const Survey& survey, const std::string& path, CudaVersio
         !is_one_of(kExtensionBuilders, file.owner->normal_name)) {
       continue;
     }
-    if (const auto major = cuda_major_in_package_name(file.owner->normal_name))
+    if (const auto major = cuda_major_in_package_name(file.owner->normal_name)) {
       frameworks.emplace(*major, file.owner);
+    }
     for (const Need& need : file.needs) {
       if (const auto major = cuda_major_of(need.name)) frameworks.emplace(*major, file.owner);
     }

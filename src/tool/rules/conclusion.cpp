@@ -1,6 +1,8 @@
 // A pass means that device code was read and will load. Anything less is a failure or undecided.
 #include "tool/rules/conclusion.hpp"
 
+#include <algorithm>
+
 namespace cuprobe {
 namespace {
 

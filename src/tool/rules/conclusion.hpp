@@ -1,10 +1,14 @@
 // The one rule for how a check, a doctor's visit and a watched run end.
 #pragma once
 
+#include <optional>
+
+#include <cuprobe/baseline.hpp>
 #include <cuprobe/check.hpp>
+#include <cuprobe/doctor.hpp>
 #include <cuprobe/run.hpp>
 
-#include "core/seam.hpp"
+#include "core/doctor/findings.hpp"
 #include "tool/rules/diagnostic.hpp"
 
 namespace cuprobe {

@@ -1,7 +1,17 @@
 // Evaluates the NVIDIA_REQUIRE_ variables as libnvidia-container does.
 #include "tool/rules/container_runtime.hpp"
 
+#include <string_view>
+#include <utility>
+
+#include <cuprobe/version.hpp>
+
+#include "core/base/ranges.hpp"
+#include "core/base/source.hpp"
+#include "core/base/text.hpp"
+#include "core/nvidia/releases.hpp"
 #include "tool/base/glob.hpp"
+#include "tool/base/version.hpp"
 
 namespace cuprobe {
 namespace {
@@ -62,13 +72,15 @@ std::vector<std::string_view> brands_of(const Column& column) {
 }  // namespace
 
 std::vector<ImageRequirement> requirements_of(const ContainerImage& image) {
-  if (is_one_of("1 t true", lower(image.variable("NVIDIA_DISABLE_REQUIRE").value_or(""))))
+  if (is_one_of("1 t true", lower(image.variable("NVIDIA_DISABLE_REQUIRE").value_or("")))) {
     return {};
+  }
   std::vector<ImageRequirement> requirements;
   for (const std::string_view entry : image.env) {
     const std::string_view name = entry.substr(0, entry.find('='));
-    if (!starts_with(name, "NVIDIA_REQUIRE_") || starts_with(name, "NVIDIA_REQUIRE_JETPACK"))
+    if (!starts_with(name, "NVIDIA_REQUIRE_") || starts_with(name, "NVIDIA_REQUIRE_JETPACK")) {
       continue;
+    }
     ImageRequirement requirement{std::string(name), {}};
     for (const std::string_view clause : split(clip(entry, {name.size() + 1, entry.size()}), ' ')) {
       if (!trim(clause).empty()) requirement.clauses.emplace_back(trim(clause));

@@ -1,7 +1,12 @@
 // The requirements that NVIDIA's container runtime holds a machine to before it starts an image.
 #pragma once
 
-#include "core/seam.hpp"
+#include <string>
+#include <vector>
+
+#include <cuprobe/check.hpp>
+
+#include "tool/facts/inputs.hpp"
 #include "tool/rules/gpus.hpp"
 
 namespace cuprobe {

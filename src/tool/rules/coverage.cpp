@@ -1,6 +1,16 @@
 // Judges a file on every known GPU, and sums its kernels up.
 #include "tool/rules/coverage.hpp"
 
+#include <algorithm>
+#include <map>
+#include <set>
+#include <string_view>
+#include <utility>
+
+#include <cuprobe/target.hpp>
+
+#include "core/nvidia/gpus.hpp"
+
 namespace cuprobe {
 namespace {
 
@@ -12,8 +22,9 @@ Binary one_of_each_kind(const Binary& binary) {
   for (const Container& container : binary.containers) {
     kind.first = container.role;
     kind.second.clear();
-    for (const Image& image : container.images)
+    for (const Image& image : container.images) {
       kind.second.emplace_back(image.target, image.has_code);
+    }
     if (!seen.insert(kind).second) continue;
     Container& copy = reduced.containers.emplace_back(container);
     copy.sample_kernels.clear();

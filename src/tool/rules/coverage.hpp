@@ -1,7 +1,13 @@
 // What `scan` derives from a file: the GPUs that it serves, and the sizes of its kernels.
 #pragma once
 
-#include "core/seam.hpp"
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include <cuprobe/binary.hpp>
+#include <cuprobe/catalog.hpp>
+#include <cuprobe/verdict.hpp>
 
 namespace cuprobe {
 

@@ -1,6 +1,12 @@
 // Reads CUDA versions from the names of a package's libraries.
 #include "tool/rules/cuda_variants.hpp"
 
+#include <algorithm>
+#include <map>
+
+#include "core/base/paths.hpp"
+#include "core/base/ranges.hpp"
+#include "core/base/text.hpp"
 #include "tool/frameworks/pytorch.hpp"
 
 namespace cuprobe {
@@ -12,8 +18,9 @@ CudaVariant without_cuda_version(std::string_view path) {
     const bool follows_tag =
         any(kTags, [&](std::string_view tag) { return ends_with(variant.text, tag); });
     if (const auto number = follows_tag ? consume_number(path) : std::nullopt) {
-      if (*number >= 100 && *number < 1000)
+      if (*number >= 100 && *number < 1000) {
         variant.version = CudaVersion{*number / 10, *number % 10};
+      }
       variant.text += '#';
     } else {
       variant.text += path[0];
@@ -37,8 +44,9 @@ std::vector<CudaVersion> cuda_variants_of(const Distribution& package) {
   std::map<std::string, std::vector<CudaVersion>> by_name;
   for (const ListedLibrary& library : package.libraries) {
     const CudaVariant variant = without_cuda_version(library.path);
-    if (variant.version)
+    if (variant.version) {
       insert_sorted(by_name[std::string(file_name(variant.text))], *variant.version);
+    }
   }
   std::vector<CudaVersion> most;
   for (const auto& [name, versions] : by_name) {

@@ -1,7 +1,14 @@
 // Packages that carry a library for each CUDA version, and load the one for their PyTorch.
 #pragma once
 
-#include "core/seam.hpp"
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <cuprobe/version.hpp>
+
+#include "tool/facts/packages.hpp"
 #include "tool/facts/survey.hpp"
 
 namespace cuprobe {

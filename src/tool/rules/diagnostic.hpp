@@ -1,10 +1,30 @@
 // What can be wrong, as values. They point into the Survey, and hold no sentences.
 #pragma once
 
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <variant>
+#include <vector>
+
+#include <cuprobe/doctor.hpp>
+#include <cuprobe/inspect.hpp>
+#include <cuprobe/result.hpp>
+#include <cuprobe/version.hpp>
+
+#include "core/compat/remedy.hpp"
 #include "core/doctor/findings.hpp"
-#include "core/seam.hpp"
+#include "core/doctor/libcuda_copy.hpp"
+#include "core/nvidia/releases.hpp"
+#include "tool/base/version.hpp"
+#include "tool/facts/host_file.hpp"
+#include "tool/facts/inputs.hpp"
+#include "tool/facts/packages.hpp"
+#include "tool/facts/survey.hpp"
 #include "tool/frameworks/cpu_builds.hpp"
 #include "tool/rules/container_runtime.hpp"
+#include "tool/rules/gpus.hpp"
 #include "tool/rules/verdicts.hpp"
 
 namespace cuprobe {
@@ -172,7 +192,7 @@ struct ImageForOtherProcessor {
 };
 /// A program's own search path leads to another libcuda than the one that was probed.
 struct ProgramLoadsOwnLibcuda {
-  Copy libcuda;
+  LibcudaCopy libcuda;
 };
 struct NoCudaInProgram {
   std::vector<std::string> paths;

@@ -1,6 +1,29 @@
 // Builds for the CPU, and installations that another has written over or that have lost files.
+#include <algorithm>
+#include <map>
+#include <set>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include <cuprobe/doctor.hpp>
+#include <cuprobe/package.hpp>
+#include <cuprobe/result.hpp>
+
+#include "core/base/ranges.hpp"
+#include "core/base/text.hpp"
+#include "core/compat/units.hpp"
+#include "core/doctor/findings.hpp"
+#include "core/nvidia/libraries.hpp"
+#include "tool/base/requirement.hpp"
+#include "tool/facts/packages.hpp"
+#include "tool/facts/survey.hpp"
 #include "tool/frameworks/cpu_builds.hpp"
+#include "tool/rules/diagnostic.hpp"
+#include "tool/rules/parts.hpp"
 #include "tool/rules/rules.hpp"
+#include "tool/rules/situation.hpp"
 
 namespace cuprobe {
 namespace {
@@ -103,8 +126,9 @@ Diagnostics check_absent_files(const Survey& survey) {
   for (const Distribution& package : survey.packages) {
     PackageIncomplete problem;
     for (const ListedLibrary& library : package.absent_libraries) {
-      if (needed.count({package.environment, stem_of(library.path)}) == 0)
+      if (needed.count({package.environment, stem_of(library.path)}) == 0) {
         problem.paths.push_back(library.path);
+      }
     }
     if (problem.paths.empty()) continue;
     found.push_back(
@@ -117,8 +141,9 @@ Diagnostics check_double_claims(const Situation& situation) {
   std::map<std::string, FileClaimedTwice> by_claimants;
   for (const SurveyedFile& file : situation.survey.files) {
     if (!file.is_input ||
-        (find_cuda_library(file.library_name()) == nullptr && file.code == nullptr))
+        (find_cuda_library(file.library_name()) == nullptr && file.code == nullptr)) {
       continue;
+    }
     // A conda package and the Python distribution that it carries are one and the same.
     for (const PackageKind kind : {PackageKind::python, PackageKind::conda}) {
       std::vector<const Distribution*> claimants = file.claimants;

@@ -1,9 +1,29 @@
 // Add-ons that were built for another PyTorch, and plug-ins for another release of their host.
+#include <algorithm>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include <cuprobe/doctor.hpp>
+#include <cuprobe/version.hpp>
+
+#include "core/base/ranges.hpp"
+#include "core/base/text.hpp"
+#include "core/doctor/findings.hpp"
 #include "tool/base/glob.hpp"
+#include "tool/base/requirement.hpp"
+#include "tool/facts/host_file.hpp"
+#include "tool/facts/packages.hpp"
+#include "tool/facts/survey.hpp"
 #include "tool/frameworks/habits.hpp"
 #include "tool/frameworks/pytorch.hpp"
 #include "tool/rules/cuda_variants.hpp"
+#include "tool/rules/diagnostic.hpp"
 #include "tool/rules/rules.hpp"
+#include "tool/rules/situation.hpp"
 
 namespace cuprobe {
 namespace {
@@ -22,8 +42,9 @@ std::map<std::string, Extension> extensions_in(const Survey& survey) {
   std::map<std::string, Extension> extensions;
   for (const SurveyedFile& file : survey.files) {
     if (!file.is_input || is_torch_library(file.library_name()) ||
-        !any(file.linkage.needed, is_torch_library))
+        !any(file.linkage.needed, is_torch_library)) {
       continue;
+    }
     const Distribution* torch = survey.in(file.environment, kTorchNames);
     const auto is_torchs = [](const Distribution* each) {
       return is_one_of(kTorchPackages, each->normal_name);
@@ -37,8 +58,9 @@ std::map<std::string, Extension> extensions_in(const Survey& survey) {
   for (const Distribution& package : survey.packages) {
     if (!package.cuda || !is_one_of(kTorchCompanions, package.normal_name)) continue;
     const Distribution* torch = survey.beside(package, kTorchNames);
-    if (torch != nullptr)
+    if (torch != nullptr) {
       extensions.try_emplace(package.location + package.name, Extension{torch, &package});
+    }
   }
   return extensions;
 }
@@ -78,8 +100,9 @@ Shortfall shortfall_of(const SurveyedFile& file, const Files& providers) {
                              includes(file.linkage.needed, other->library_name());
       return is_loaded && other->symbols->defines(import.symbol);
     };
-    if (import.library.empty() && !any(providers, supplies))
+    if (import.library.empty() && !any(providers, supplies)) {
       shortfall.symbols.push_back(import.symbol);
+    }
   }
   return shortfall;
 }
@@ -134,8 +157,9 @@ std::optional<Diagnostic> check_extension(const Extension& extension, const Surv
   Diagnostic diagnostic{
       FindingId::built_for_other_framework, Severity::error, {}, extension.package};
   if (!problem.files.empty()) {
-    if (std::all_of(problem.files.begin(), problem.files.end(), is_optional_binding))
+    if (std::all_of(problem.files.begin(), problem.files.end(), is_optional_binding)) {
       diagnostic.make_optional();
+    }
   } else if (refuses_torchs_cuda(extension.package, *extension.torch)) {
     problem.sign = Sign::other_cuda;
   } else if (!problem.pin.empty()) {
@@ -188,8 +212,9 @@ Diagnostics check_extensions(const Situation& situation) {
   const auto add = [&](std::optional<Diagnostic> diagnostic) {
     if (diagnostic) found.push_back(std::move(*diagnostic));
   };
-  for (const auto& [key, extension] : extensions_in(survey))
+  for (const auto& [key, extension] : extensions_in(survey)) {
     add(check_extension(extension, survey));
+  }
   for (const Distribution& package : survey.packages) {
     add(check_cuda_variants(package, survey));
     add(check_plugin(package, survey));

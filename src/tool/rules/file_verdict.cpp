@@ -1,6 +1,22 @@
 // Finds the unit that decides for a file, within a package or by itself.
 #include "tool/rules/file_verdict.hpp"
 
+#include <algorithm>
+#include <memory>
+#include <utility>
+#include <vector>
+
+#include <cuprobe/binary.hpp>
+#include <cuprobe/confirm.hpp>
+#include <cuprobe/version.hpp>
+
+#include "core/base/ranges.hpp"
+#include "core/compat/assess.hpp"
+#include "core/compat/units.hpp"
+#include "core/nvidia/releases.hpp"
+#include "tool/facts/survey.hpp"
+#include "tool/rules/gpus.hpp"
+
 namespace cuprobe {
 namespace {
 
@@ -25,9 +41,10 @@ const Unit* deciding_unit(const PackagePart& part, const std::vector<Unit>& unit
   for (const Unit& unit : units) {
     if (!is_usual(unit, part) && !(best_counts && part.usual.empty())) continue;
     if (unit.choice.cause == Cause::empty_image) continue;
-    if (deciding == nullptr ||
-        is_better(outcome_of(unit.choice.cause), outcome_of(deciding->choice.cause)) == best_counts)
+    if (deciding == nullptr || is_better(outcome_of(unit.choice.cause),
+                                         outcome_of(deciding->choice.cause)) == best_counts) {
       deciding = &unit;
+    }
   }
   return deciding;
 }
@@ -72,8 +89,9 @@ PartState state_of(const PackagePart& part, const std::vector<Unit>& units,
     state.jit_ptx_bytes += jit_ptx_bytes(unit);
     if (outcome_of(cause) == Verdict::jit) compiled = &unit;
     if (outcome_of(cause) == Verdict::fails &&
-        (lies_with_driver(cause) || cause == Cause::ptx_for_other_gpu))
+        (lies_with_driver(cause) || cause == Cause::ptx_for_other_gpu)) {
       refused = &unit;
+    }
   }
   const auto remedy_of = [&](const Unit* unit) {
     return unit != nullptr ? remedy_for(*unit, *part.binary, platform, can_use_compat) : Remedy();
@@ -125,8 +143,9 @@ JudgedPart judge_file(const PackagePart& part, std::size_t column_index,
   if (const auto known = question.evidence.find({file, column_index});
       known != question.evidence.end()) {
     if (known->second.confirmation) take_confirmation(known->second.confirmation, judged);
-    if (!known->second.missing_kernels.empty())
+    if (!known->second.missing_kernels.empty()) {
       outcome.assessment.missing_kernels = known->second.missing_kernels;
+    }
   }
   return judged;
 }

@@ -1,7 +1,15 @@
 // Judges one file on one GPU, and says what that means for its package.
 #pragma once
 
-#include "core/seam.hpp"
+#include <cstdint>
+#include <optional>
+
+#include <cuprobe/check.hpp>
+#include <cuprobe/units.hpp>
+#include <cuprobe/verdict.hpp>
+
+#include "core/compat/remedy.hpp"
+#include "core/compat/selection.hpp"
 #include "tool/rules/parts.hpp"
 #include "tool/rules/situation.hpp"
 

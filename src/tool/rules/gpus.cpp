@@ -1,6 +1,13 @@
 // Reads a GPU's market and its host's processor from its name.
 #include "tool/rules/gpus.hpp"
 
+#include <cuprobe/version.hpp>
+
+#include "core/base/platform.hpp"
+#include "core/base/ranges.hpp"
+#include "core/base/text.hpp"
+#include "core/nvidia/gpus.hpp"
+#include "core/nvidia/releases.hpp"
 #include "tool/base/glob.hpp"
 
 namespace cuprobe {

@@ -1,9 +1,14 @@
 // What a GPU's name and driver say of the machine around it.
 #pragma once
 
-#include <cuprobe/check.hpp>
+#include <string>
+#include <string_view>
+#include <vector>
 
-#include "core/seam.hpp"
+#include <cuprobe/check.hpp>
+#include <cuprobe/verdict.hpp>
+
+#include "tool/base/location.hpp"
 #include "tool/facts/survey.hpp"
 
 namespace cuprobe {

@@ -1,6 +1,23 @@
 // Whether a container of an image starts, which libcuda it gets, and whether its host can run it.
+#include <map>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include <cuprobe/check.hpp>
+#include <cuprobe/doctor.hpp>
+
+#include "core/base/ranges.hpp"
+#include "core/doctor/findings.hpp"
+#include "tool/base/location.hpp"
+#include "tool/facts/inputs.hpp"
+#include "tool/facts/survey.hpp"
 #include "tool/rules/container_runtime.hpp"
+#include "tool/rules/diagnostic.hpp"
+#include "tool/rules/gpus.hpp"
 #include "tool/rules/rules.hpp"
+#include "tool/rules/situation.hpp"
 
 namespace cuprobe {
 namespace {

@@ -2,7 +2,28 @@
 // mend.
 #include "tool/rules/libraries.hpp"
 
+#include <algorithm>
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include <cuprobe/check.hpp>
+#include <cuprobe/doctor.hpp>
+#include <cuprobe/inspect.hpp>
+#include <cuprobe/verdict.hpp>
+
+#include "core/base/platform.hpp"
+#include "core/base/ranges.hpp"
+#include "core/base/text.hpp"
+#include "core/doctor/findings.hpp"
+#include "core/nvidia/libraries.hpp"
+#include "core/nvidia/releases.hpp"
 #include "tool/base/glob.hpp"
+#include "tool/base/location.hpp"
+#include "tool/facts/host_file.hpp"
 #include "tool/frameworks/nvidia_packages.hpp"
 #include "tool/rules/cuda_variants.hpp"
 #include "tool/rules/loading.hpp"
@@ -40,16 +61,19 @@ bool may_supply(const SurveyedFile& file, const SurveyedFile& user, const Survey
 std::vector<std::string> symbols_lacking(const SurveyedFile& user, const Need& need,
                                          const Survey& survey) {
   std::vector<std::string> lacking;
-  if (!user.symbols || any(need.copies, [](const SurveyedFile* copy) { return !copy->symbols; }))
+  if (!user.symbols || any(need.copies, [](const SurveyedFile* copy) { return !copy->symbols; })) {
     return lacking;
+  }
   for (const Symbols::Import& import : user.symbols->imports) {
     const auto has_it = [&](const SurveyedFile* copy) { return defines(*copy, import.symbol); };
     const auto has_it_too = [&](const SurveyedFile& file) {
       return defines(file, import.symbol) && stem_of(file.library_name()) != stem_of(need.name) &&
              may_supply(file, user, survey);
     };
-    if (import.library == need.name && !any(need.copies, has_it) && !any(survey.files, has_it_too))
+    if (import.library == need.name && !any(need.copies, has_it) &&
+        !any(survey.files, has_it_too)) {
       lacking.push_back(import.symbol);
+    }
   }
   std::sort(lacking.begin(), lacking.end());
   return lacking;
@@ -75,8 +99,9 @@ std::optional<LibraryMismatch> mismatch_of(const SurveyedFile& user, const Need&
   const auto may_match = [&](const SurveyedFile* copy) {
     return user.release.agrees_with(copy->release);
   };
-  if (own == nullptr || own->product != need.library()->product || any(need.copies, may_match))
+  if (own == nullptr || own->product != need.library()->product || any(need.copies, may_match)) {
     return std::nullopt;
+  }
   return mismatch;
 }
 
@@ -127,8 +152,9 @@ std::vector<const Need*> needs_without_a_copy(const SurveyedFile& user, const Su
     missing.push_back(&need);
     names.push_back(need.name);
   }
-  if (are_left_out_on_purpose(names))
+  if (are_left_out_on_purpose(names)) {
     remove_where(missing, [](const Need* need) { return need->is_opened_later; });
+  }
   return missing;
 }
 
@@ -232,9 +258,10 @@ Diagnostics check_libraries(const Situation& situation) {
   Diagnostics found = check_absences(users, situation);
   add_all(check_copies(users, survey), found);
   const auto add = [&](const std::vector<Dependency>& missing, Severity severity) {
-    if (!missing.empty())
+    if (!missing.empty()) {
       found.push_back(
           {FindingId::program_library_missing, severity, ProgramLibraryMissing{missing}});
+    }
   };
   add(survey.missing_for_programs, Severity::error);
   add(survey.possibly_missing, Severity::warning);

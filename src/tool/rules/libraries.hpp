@@ -1,7 +1,10 @@
 // The files whose needs the rules on libraries look at.
 #pragma once
 
-#include "core/seam.hpp"
+#include <vector>
+
+#include "tool/facts/packages.hpp"
+#include "tool/facts/survey.hpp"
 #include "tool/rules/diagnostic.hpp"
 #include "tool/rules/situation.hpp"
 

@@ -1,7 +1,16 @@
 // Applies the tables of named packages to one need of one file.
 #include "tool/rules/loading.hpp"
 
+#include <algorithm>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "core/base/ranges.hpp"
+#include "core/base/text.hpp"
+#include "core/compat/remedy.hpp"
 #include "tool/base/glob.hpp"
+#include "tool/base/requirement.hpp"
 #include "tool/frameworks/habits.hpp"
 #include "tool/frameworks/nvidia_packages.hpp"
 #include "tool/frameworks/pytorch.hpp"
@@ -22,8 +31,9 @@ bool is_beyond_the_essentials(const SurveyedFile& user, const Need& need) {
                                  : nullptr;
   const bool is_openers_own = find_cuda_library(user.library_name()) == nullptr;
   if (opener == nullptr || !is_openers_own ||
-      !(need.is_opened_later || opener->others_are_optional))
+      !(need.is_opened_later || opener->others_are_optional)) {
     return false;
+  }
   return !any(split(opener->stems, ' '), [&](std::string_view stem) {
     return find_cuda_library(cat("lib", stem))->product == need.library()->product;
   });

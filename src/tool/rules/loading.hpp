@@ -1,7 +1,8 @@
 // Which of NVIDIA's libraries a package really uses, and which it finds without the dynamic linker.
 #pragma once
 
-#include "core/seam.hpp"
+#include "core/nvidia/libraries.hpp"
+#include "tool/facts/packages.hpp"
 #include "tool/facts/survey.hpp"
 
 namespace cuprobe {

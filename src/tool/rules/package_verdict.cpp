@@ -1,8 +1,21 @@
 // Picks the files that a package must have on a GPU, and blames those that do not load.
 #include "tool/rules/package_verdict.hpp"
 
+#include <algorithm>
+#include <map>
+
+#include <cuprobe/binary.hpp>
+#include <cuprobe/summary.hpp>
+#include <cuprobe/target.hpp>
+#include <cuprobe/units.hpp>
+
+#include "core/base/ranges.hpp"
+#include "core/compat/selection.hpp"
+#include "core/compat/units.hpp"
+#include "core/nvidia/libraries.hpp"
 #include "tool/base/names.hpp"
 #include "tool/frameworks/pytorch.hpp"
+#include "tool/rules/parts.hpp"
 
 namespace cuprobe {
 namespace {
@@ -84,8 +97,9 @@ void blame(Parts faulty, PackageOutcome& outcome, Remedy& remedy) {
   outcome.cause = lacks_code(faulty[0]) ? first.cause : first.refusal.value_or(first.cause);
   remedy = outcome.cause == first.cause ? first.remedy : first.refusal_remedy;
   for (const JudgedPart* judged : faulty) {
-    if (remedy.newer_driver)
+    if (remedy.newer_driver) {
       remedy.newer_driver = std::max(remedy.newer_driver, judged->outcome.assessment.oldest_driver);
+    }
   }
   for (const JudgedPart* judged : faulty) outcome.at_fault.push_back(judged->file);
 }
@@ -217,8 +231,8 @@ PackageEnding judge_package(const std::vector<JudgedPart>& parts, Capability gpu
     blame(failing, outcome, ending.remedy);
     const bool lacks_code = !lies_with_driver(*outcome.cause);
     if (lacks_code) outcome.oldest_driver.reset();
-    if (lacks_code && other_files.link_cuda && has_only_side_kernels(selection.used) &&
-        !is_strict) {
+    const bool only_moves_memory = other_files.link_cuda && !other_files.link_kernel_library;
+    if (lacks_code && only_moves_memory && has_only_side_kernels(selection.used) && !is_strict) {
       ending.doubt = PackageDoubt::may_need_no_kernels;
     } else {
       outcome.verdict = PackageVerdict::fails;

@@ -1,7 +1,13 @@
 // From the verdicts on a package's files to that on the package, for one GPU.
 #pragma once
 
-#include "core/seam.hpp"
+#include <vector>
+
+#include <cuprobe/package.hpp>
+#include <cuprobe/verdict.hpp>
+#include <cuprobe/version.hpp>
+
+#include "core/compat/remedy.hpp"
 #include "tool/rules/file_verdict.hpp"
 
 namespace cuprobe {
@@ -20,9 +26,10 @@ struct PackageEnding {
   PackageDoubt doubt = PackageDoubt::none;
 };
 
-/// What a package's files without device code show.
+/// What a package's files show beside their device code.
 struct OtherFiles {
-  bool link_cuda = false;
+  bool link_cuda = false;            ///< One that has no device code does.
+  bool link_kernel_library = false;  ///< Such as cuBLAS, so the package is there to compute.
   bool hold_a_compiler = false;
 };
 

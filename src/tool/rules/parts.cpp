@@ -1,6 +1,20 @@
 // Tells a package's core from its optional modules, its alternatives and its data.
 #include "tool/rules/parts.hpp"
 
+#include <algorithm>
+#include <map>
+#include <string_view>
+#include <utility>
+
+#include <cuprobe/summary.hpp>
+#include <cuprobe/version.hpp>
+
+#include "core/base/ranges.hpp"
+#include "core/base/text.hpp"
+#include "core/binary/summary.hpp"
+#include "core/compat/remedy.hpp"
+#include "core/compat/units.hpp"
+#include "core/nvidia/libraries.hpp"
 #include "tool/base/names.hpp"
 
 namespace cuprobe {
@@ -118,8 +132,9 @@ void find_modules(const std::vector<OwnFile>& files) {
     if (by_gpu && !file.usual.empty()) {
       const std::vector<Container>& containers = part.binary->containers;
       part.usual.resize(containers.size());
-      for (const Container* container : file.usual)
+      for (const Container* container : file.usual) {
         part.usual[container - containers.data()] = true;
+      }
     }
     if (part.is_linked) continue;
     const bool is_narrow = 2 * file.majors.size() <= main.size();
@@ -150,22 +165,30 @@ void find_own_targets(const std::vector<OwnFile>& files) {
   }
 }
 
-/// Nothing loads these. They are there for those who link them into code of their own.
+/// Nothing loads these. They are there for those who link them into code of their own, as NVSHMEM's
+/// shared library of nothing but LTO IR is.
 bool is_input_for_linker(const Binary& binary) {
   constexpr Format kFormats[] = {Format::object, Format::archive, Format::thin_archive};
-  return includes(kFormats, binary.format);
+  const auto has_loadable_image = [](const Container& container) {
+    return any(container.images,
+               [](const Image& image) { return image.target.kind != ImageKind::lto; });
+  };
+  return includes(kFormats, binary.format) ||
+         (!binary.unknown && !any(binary.containers, has_loadable_image));
 }
 
 /// A package whose only code is fatbinary files has nothing to fall back on.
 void require_a_fatbin(std::vector<PackagePart>& parts) {
-  if (any(parts, [](const PackagePart& part) { return part.kind != PackagePart::Kind::data; }))
+  if (any(parts, [](const PackagePart& part) { return part.kind != PackagePart::Kind::data; })) {
     return;
+  }
   for (PackagePart& part : parts) {
     const Binary& binary = *part.binary;
     const auto is_wide = [](const Container& each) { return majors_of(each).size() > kNarrow; };
     if (binary.format == Format::fatbin && any(binary.containers, is_wide) &&
-        !lies_in_tests(part.file->path_in_package))
+        !lies_in_tests(part.file->path_in_package)) {
       part.kind = PackagePart::Kind::candidate;
+    }
   }
 }
 

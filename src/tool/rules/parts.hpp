@@ -1,7 +1,14 @@
 // What each file with device code is to its package.
 #pragma once
 
-#include "core/seam.hpp"
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include <cuprobe/binary.hpp>
+#include <cuprobe/target.hpp>
+
 #include "tool/facts/survey.hpp"
 
 namespace cuprobe {

@@ -1,5 +1,26 @@
 // What a pass rests on: a GPU that accepts work, code to judge, and inputs that were read whole.
+#include <algorithm>
+#include <optional>
+#include <utility>
+
+#include <cuprobe/check.hpp>
+#include <cuprobe/device.hpp>
+#include <cuprobe/doctor.hpp>
+#include <cuprobe/package.hpp>
+#include <cuprobe/verdict.hpp>
+#include <cuprobe/version.hpp>
+
+#include "core/base/ranges.hpp"
+#include "core/binary/summary.hpp"
+#include "core/compat/assess.hpp"
+#include "core/doctor/findings.hpp"
+#include "core/nvidia/releases.hpp"
+#include "tool/facts/survey.hpp"
+#include "tool/rules/diagnostic.hpp"
+#include "tool/rules/gpus.hpp"
 #include "tool/rules/rules.hpp"
+#include "tool/rules/situation.hpp"
+#include "tool/rules/verdicts.hpp"
 
 namespace cuprobe {
 namespace {
@@ -43,8 +64,9 @@ ColumnList columns_that_need_a_jit(const Situation& situation, const Verdicts& v
     const auto file_needs_it = [&](const CheckedFile& file) {
       return !file.package && concern_of(file.outcomes[column].assessment) == Concern::jit;
     };
-    if (any(verdicts.packages, package_needs_it) || any(verdicts.files, file_needs_it))
+    if (any(verdicts.packages, package_needs_it) || any(verdicts.files, file_needs_it)) {
       columns.push_back(column);
+    }
   }
   return columns;
 }
@@ -54,8 +76,9 @@ ColumnList columns_that_need_a_jit(const Situation& situation, const Verdicts& v
 Diagnostics check_premises(const Situation& situation, const Verdicts& verdicts) {
   Diagnostics found;
   const auto add_error = [&](FindingId id, Problem problem, const ColumnList& columns) {
-    if (!columns.empty())
+    if (!columns.empty()) {
       found.push_back({id, Severity::error, std::move(problem), nullptr, columns});
+    }
   };
   if (situation.columns.empty() || situation.question.has_unknown_gpu) {
     found.push_back({FindingId::no_gpu, Severity::warning, NoGpu{}});
@@ -94,8 +117,9 @@ std::optional<CudaVersion> oldest_driver_for(std::size_t column, const Situation
   for (const SurveyedFile& file : situation.survey.files) {
     if (!file.compiler || !file.is_input || situation.relations.is_unused(file.owner)) continue;
     const int major = situation.columns[column].platform.gpu.major;
-    if (file.triton && (major < file.triton->first_major || major > file.triton->last_major))
+    if (file.triton && (major < file.triton->first_major || major > file.triton->last_major)) {
       continue;
+    }
     oldest =
         std::max({oldest.value_or(for_gpu), for_gpu, CudaVersion{file.compiler->release.major, 0}});
   }

@@ -1,11 +1,26 @@
 // NVIDIA's wheels lie in folders that the dynamic linker does not search. This finds the packages
 // that do not get to them.
+#include <map>
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include <cuprobe/doctor.hpp>
+#include <cuprobe/package.hpp>
+
+#include "core/base/ranges.hpp"
+#include "core/doctor/findings.hpp"
+#include "core/nvidia/libraries.hpp"
+#include "tool/facts/packages.hpp"
+#include "tool/facts/survey.hpp"
 #include "tool/frameworks/nvidia_packages.hpp"
 #include "tool/frameworks/pytorch.hpp"
 #include "tool/rules/cuda_variants.hpp"
+#include "tool/rules/diagnostic.hpp"
 #include "tool/rules/libraries.hpp"
 #include "tool/rules/loading.hpp"
 #include "tool/rules/rules.hpp"
+#include "tool/rules/situation.hpp"
 
 namespace cuprobe {
 namespace {

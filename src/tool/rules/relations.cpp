@@ -1,6 +1,15 @@
 // Builds the graph of who needs whom, and answers questions on it.
 #include "tool/rules/relations.hpp"
 
+#include <algorithm>
+#include <string>
+#include <tuple>
+#include <utility>
+
+#include <cuprobe/package.hpp>
+
+#include "core/base/ranges.hpp"
+#include "core/compat/units.hpp"
 #include "tool/base/glob.hpp"
 #include "tool/frameworks/cpu_builds.hpp"
 #include "tool/frameworks/habits.hpp"
@@ -20,8 +29,9 @@ bool has_earlier_name(const Distribution* a, const Distribution* b) {
 /// An installer does not record which extras it was given. So one that brings NVIDIA's wheels or a
 /// plug-in may have been, unless it is that of a package which every framework brings along.
 bool may_have_been_asked_for(const Distribution& package, const Requirement& requirement) {
-  if (is_toolkit_wheel(package.normal_name) || is_one_of(kCudaBindings, package.normal_name))
+  if (is_toolkit_wheel(package.normal_name) || is_one_of(kCudaBindings, package.normal_name)) {
     return false;
+  }
   return is_toolkit_wheel(requirement.name) || !host_of_plugin(requirement.name).empty();
 }
 
@@ -40,8 +50,9 @@ void Relations::add_requirements() {
   for (const Distribution& package : survey_.packages) {
     by_name.emplace(NameInEnvironment(package.environment, package.normal_name), &package);
     for (const Requirement& each : package.requirements) {
-      if (each.for_extra.empty() || may_have_been_asked_for(package, each))
+      if (each.for_extra.empty() || may_have_been_asked_for(package, each)) {
         pending.push_back({&package, &each});
+      }
     }
   }
   std::set<const Requirement*> seen;
@@ -78,8 +89,9 @@ void Relations::add_links() {
     }
     for (const std::string& name : file.linkage.needed) {
       if (any(file.needs,
-              [&](const Need& need) { return need.name == name && !need.copies.empty(); }))
+              [&](const Need& need) { return need.name == name && !need.copies.empty(); })) {
         continue;
+      }
       for (auto [entry, end] = by_soname.equal_range({file.owner->environment, name}); entry != end;
            ++entry) {
         direct_users_[entry->second].insert(file.owner);
@@ -108,8 +120,9 @@ void Relations::find_carriers() {
 void Relations::find_unused() {
   std::set<const PythonEnvironment*> with_gpu_package;
   const auto note = [&](const Distribution* package) {
-    if (package != nullptr && !is_nvidia_library(package))
+    if (package != nullptr && !is_nvidia_library(package)) {
       with_gpu_package.insert(package->environment);
+    }
   };
   for (const SurveyedCode& file : survey_.code) note(file.owner);
   for (const SurveyedFile& file : survey_.files) {
@@ -122,8 +135,9 @@ void Relations::find_unused() {
   // A process has loaded all that it shows.
   if (survey_.is_process) return;
   for (const Distribution& package : survey_.packages) {
-    if (package.environment == nullptr || with_gpu_package.count(package.environment) == 0)
+    if (package.environment == nullptr || with_gpu_package.count(package.environment) == 0) {
       continue;
+    }
     const bool is_wheel =
         package.kind == PackageKind::python && is_toolkit_wheel(package.normal_name);
     const bool is_back_end =

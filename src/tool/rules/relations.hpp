@@ -1,7 +1,13 @@
 // Which packages need which: by their requirements, and by the libraries that their files get.
 #pragma once
 
-#include "core/seam.hpp"
+#include <map>
+#include <set>
+#include <string_view>
+#include <vector>
+
+#include "tool/base/requirement.hpp"
+#include "tool/facts/packages.hpp"
 #include "tool/facts/survey.hpp"
 
 namespace cuprobe {

@@ -1,6 +1,13 @@
 // Applies every rule, and puts what they find in order.
 #include "tool/rules/rules.hpp"
 
+#include <algorithm>
+#include <string_view>
+#include <tuple>
+#include <utility>
+
+#include "core/base/ranges.hpp"
+#include "core/doctor/findings.hpp"
 #include "tool/rules/conclusion.hpp"
 
 namespace cuprobe {
@@ -9,8 +16,9 @@ Judgement judge(const Situation& situation) {
   Judgement judgement{judge_code(situation), {}};
   Diagnostics& all = judgement.diagnostics;
 
-  for (const auto rule : {check_premises, check_code})
+  for (const auto rule : {check_premises, check_code}) {
     add_all(rule(situation, judgement.verdicts), all);
+  }
   for (const auto rule : {check_libraries, check_reach, check_extensions, check_distributions,
                           check_compilers, check_images}) {
     add_all(rule(situation), all);

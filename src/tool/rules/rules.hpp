@@ -1,9 +1,17 @@
 // The rules. Each is a function of the facts alone, and knows nothing of what the others find.
 #pragma once
 
-#include "core/seam.hpp"
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <cuprobe/version.hpp>
+
+#include "tool/facts/packages.hpp"
+#include "tool/facts/survey.hpp"
 #include "tool/rules/diagnostic.hpp"
 #include "tool/rules/situation.hpp"
+#include "tool/rules/verdicts.hpp"
 
 namespace cuprobe {
 

@@ -1,7 +1,16 @@
 // All that a rule may look at.
 #pragma once
 
-#include "core/seam.hpp"
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include <cuprobe/confirm.hpp>
+#include <cuprobe/verdict.hpp>
+
 #include "tool/facts/survey.hpp"
 #include "tool/rules/gpus.hpp"
 #include "tool/rules/relations.hpp"

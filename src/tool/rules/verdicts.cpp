@@ -2,9 +2,28 @@
 // first.
 #include "tool/rules/verdicts.hpp"
 
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <string_view>
+#include <tuple>
+#include <utility>
+
+#include <cuprobe/version.hpp>
+
+#include "core/base/paths.hpp"
+#include "core/base/ranges.hpp"
+#include "core/base/text.hpp"
+#include "core/compat/assess.hpp"
+#include "core/compat/units.hpp"
+#include "core/nvidia/libraries.hpp"
 #include "tool/base/glob.hpp"
+#include "tool/facts/survey.hpp"
 #include "tool/frameworks/pytorch.hpp"
 #include "tool/rules/cuda_variants.hpp"
+#include "tool/rules/file_verdict.hpp"
+#include "tool/rules/relations.hpp"
 
 namespace cuprobe {
 namespace {
@@ -21,8 +40,9 @@ std::vector<JudgedPackage> packages_with_code(const Situation& situation) {
   }
   std::map<const Distribution*, std::set<std::string>> linked;
   for (const SurveyedFile& file : survey.files) {
-    for (const std::string& name : file.linkage.needed)
+    for (const std::string& name : file.linkage.needed) {
       linked[file.owner].insert(lower(file_name(name)));
+    }
   }
   for (JudgedPackage& judged : packages) {
     const Distribution* package = judged.package;
@@ -42,11 +62,17 @@ std::vector<JudgedPackage> packages_with_code(const Situation& situation) {
   return packages;
 }
 
+bool is_essential_library(std::string_view name) {
+  const NvidiaLibrary* library = find_nvidia_library(name);
+  return library != nullptr && library->use == LibraryUse::essential;
+}
+
 OtherFiles other_files_of(const Distribution* package, const Survey& survey) {
   OtherFiles others;
   for (const SurveyedFile& file : survey.files) {
     if (file.owner != package) continue;
     others.link_cuda |= file.code == nullptr && any(file.linkage.needed, find_nvidia_library);
+    others.link_kernel_library |= any(file.linkage.needed, is_essential_library);
     others.hold_a_compiler |= file.compiler.has_value();
   }
   return others;
@@ -112,8 +138,9 @@ void sort_by_likely_culprit(std::vector<JudgedPackage>& packages, const Situatio
 
 Verdicts judge_code(const Situation& situation) {
   Verdicts verdicts{{}, packages_with_code(situation)};
-  for (const SurveyedCode& file : situation.survey.code)
+  for (const SurveyedCode& file : situation.survey.code) {
     verdicts.files.push_back({file.binary.path, {}});
+  }
   for (std::size_t column = 0; column < situation.columns.size(); ++column) {
     for (JudgedPackage& package : verdicts.packages) judge_on(column, situation, package, verdicts);
     for (const SurveyedCode& file : situation.survey.code) {
@@ -177,8 +204,9 @@ Concern worst_of(const std::vector<PackageOutcome>& outcomes) {
 
 Concern worst_of(const std::vector<FileOutcome>& outcomes) {
   Concern worst = Concern::no_device_code;
-  for (const FileOutcome& outcome : outcomes)
+  for (const FileOutcome& outcome : outcomes) {
     worst = std::max(worst, concern_of(outcome.assessment));
+  }
   return worst;
 }
 

@@ -1,8 +1,17 @@
 // Judges each package as a whole, and each other file by itself, on every GPU.
 #pragma once
 
-#include "core/seam.hpp"
+#include <algorithm>
+#include <vector>
+
+#include <cuprobe/check.hpp>
+#include <cuprobe/package.hpp>
+#include <cuprobe/verdict.hpp>
+
+#include "core/compat/remedy.hpp"
+#include "tool/facts/packages.hpp"
 #include "tool/rules/package_verdict.hpp"
+#include "tool/rules/parts.hpp"
 #include "tool/rules/situation.hpp"
 
 namespace cuprobe {

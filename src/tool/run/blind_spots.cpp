@@ -1,6 +1,19 @@
 // Finds the programs and runtimes that the preloaded library could not follow.
 #include "tool/run/blind_spots.hpp"
 
+#include <optional>
+#include <set>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "core/base/failure.hpp"
+#include "core/base/paths.hpp"
+#include "core/base/ranges.hpp"
+#include "core/base/text.hpp"
+#include "core/binary/elf.hpp"
+#include "core/nvidia/libraries.hpp"
+#include "core/os/files.hpp"
 #include "tool/os/watching.hpp"
 
 namespace cuprobe {
@@ -71,8 +84,9 @@ std::vector<BlindSpot> blind_spots_of(const Recording& recording) {
     for (const auto& [id, process] : recording.processes) {
       for (const std::string& file : process.libraries) {
         const bool is_used = !process.starts.empty() && contains(file, "/");
-        if (is_used && is_named_as_old_runtime(file))
+        if (is_used && is_named_as_old_runtime(file)) {
           found.emplace(BlindSpotKind::old_runtime, file);
+        }
       }
     }
   }

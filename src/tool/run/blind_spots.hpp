@@ -1,9 +1,10 @@
 // The parts of a run in which code may have been loaded without our knowing.
 #pragma once
 
+#include <vector>
+
 #include <cuprobe/run.hpp>
 
-#include "core/seam.hpp"
 #include "tool/run/recording.hpp"
 
 namespace cuprobe {

@@ -1,6 +1,25 @@
 // Applies the machine's doctor to another process, and probes its driver again where that helps.
 #include "tool/run/driver_faults.hpp"
 
+#include <algorithm>
+#include <utility>
+
+#include <cuprobe/binary.hpp>
+#include <cuprobe/doctor.hpp>
+#include <cuprobe/inspect.hpp>
+#include <cuprobe/probe.hpp>
+#include <cuprobe/result.hpp>
+#include <cuprobe/version.hpp>
+
+#include "core/base/paths.hpp"
+#include "core/base/ranges.hpp"
+#include "core/compat/remedy.hpp"
+#include "core/doctor/facts.hpp"
+#include "core/doctor/findings.hpp"
+#include "core/doctor/rules.hpp"
+#include "core/driver/libcuda.hpp"
+#include "core/driver/libcuda_file.hpp"
+#include "core/nvidia/libraries.hpp"
 #include "tool/os/watching.hpp"
 #include "tool/run/failed_opens.hpp"
 
@@ -36,9 +55,10 @@ Diagnostics diagnose_driver(const Driver& driver, const WatchedProcess& process,
 
 Diagnostics diagnose_start(const DriverStart& start, const WatchedProcess& process,
                            int exit_status) {
-  if (start.result)
+  if (start.result) {
     return diagnose_driver(driver_that_gave(*start.result, start.libcuda), process,
                            start.variables);
+  }
   // A process may also have been stopped while a sound driver was starting.
   Driver driver = probe_isolated({start.libcuda, kSecondWait}).driver;
   if (driver.state != DriverState::crashed && driver.state != DriverState::timed_out) {
@@ -58,14 +78,16 @@ Diagnostics diagnose_runtime(const WatchedProcess& process) {
     return diagnose_driver(driver_that_gave(status::STUB_LIBRARY, *libcuda), process);
   }
   std::pair<int, std::string> newest;
-  for (const std::string& each : process.runtimes)
+  for (const std::string& each : process.runtimes) {
     newest = std::max(newest, {major_of_runtime(each), each});
+  }
   const auto& [major, runtime] = newest;
   if (major == 0) return {};
   const Driver driver = probe_isolated({*libcuda}).driver;
   // The runtime turns an older libcuda down before it would learn that this one cannot start.
-  if (driver.state != DriverState::ready)
+  if (driver.state != DriverState::ready) {
     return process.starts.empty() ? diagnose_driver(driver, process) : Diagnostics();
+  }
   if (!driver.version || major <= driver.version->major) return {};
   return {{FindingId::program_fails, Severity::error,
            DriverOlderThanRuntime{runtime, major, *driver.version}}};

@@ -1,7 +1,12 @@
 // What went wrong between a watched process and its driver.
 #pragma once
 
-#include "core/seam.hpp"
+#include <chrono>
+#include <string>
+#include <vector>
+
+#include <cuprobe/machine.hpp>
+
 #include "tool/rules/diagnostic.hpp"
 #include "tool/run/recording.hpp"
 

@@ -1,9 +1,35 @@
 // Turns the events of a run into the diagnostics that `check` and `doctor` have too.
 #include "tool/run/evidence.hpp"
 
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <utility>
+#include <variant>
+#include <vector>
+
+#include <cuprobe/doctor.hpp>
+#include <cuprobe/machine.hpp>
+
+#include "core/base/paths.hpp"
+#include "core/base/ranges.hpp"
+#include "core/base/text.hpp"
+#include "core/doctor/findings.hpp"
+#include "core/driver/libcuda.hpp"
+#include "core/ldso/search.hpp"
+#include "core/nvidia/libraries.hpp"
+#include "core/os/files.hpp"
+#include "tool/base/location.hpp"
+#include "tool/facts/host_file.hpp"
+#include "tool/facts/inputs.hpp"
+#include "tool/facts/packages.hpp"
 #include "tool/frameworks/cpu_builds.hpp"
 #include "tool/frameworks/nvidia_packages.hpp"
 #include "tool/frameworks/pytorch.hpp"
+#include "tool/inventory/inventory.hpp"
+#include "tool/inventory/manifest.hpp"
 #include "tool/inventory/survey.hpp"
 #include "tool/rules/cuda_variants.hpp"
 #include "tool/rules/libraries.hpp"
@@ -73,14 +99,16 @@ class Examiner {
       : recording_(recording), exit_status_(exit_status) {
     const std::vector<FailedOpen> failures = failed_opens_in(recording);
     evidence_.survey = survey_around(failures, recording);
-    for (const FailedOpen& failed : failures)
+    for (const FailedOpen& failed : failures) {
       add(diagnose(failed), {failed.process->program, failed.error}, failed.when);
+    }
     for (const auto& [id, process] : recording.processes) examine(process);
   }
 
   RunEvidence finish() && {
-    for (auto& [place, diagnostic] : ordered_)
+    for (auto& [place, diagnostic] : ordered_) {
       evidence_.diagnostics.push_back(std::move(diagnostic));
+    }
     return std::move(evidence_);
   }
 
@@ -97,11 +125,13 @@ class Examiner {
   void add(Diagnostics found, Observation observed, std::uint32_t when) {
     observed.went_on = when < recording_.last_success;
     for (Diagnostic& each : found) {
-      if (observed.went_on)
+      if (observed.went_on) {
         each.severity = each.severity == Severity::error ? Severity::warning : Severity::note;
+      }
       each.observed = observed;
-      if (!joins_earlier(each))
+      if (!joins_earlier(each)) {
         ordered_.emplace(std::pair(each.severity, -std::int64_t{when}), std::move(each));
+      }
     }
   }
 
@@ -112,8 +142,9 @@ class Examiner {
       if (diagnostic.is_any_of<MachineFault, CpuOnlyBuild, DeviceNumberPastMask>()) return true;
       auto* known = std::get_if<LibraryMissing>(&earlier.problem);
       const auto* more = diagnostic.as<LibraryMissing>();
-      if (known == nullptr || more == nullptr || known->needs[0].user != more->needs[0].user)
+      if (known == nullptr || more == nullptr || known->needs[0].user != more->needs[0].user) {
         continue;
+      }
       known->needs.push_back(more->needs[0]);
       known->cuda_major = cuda_major_asked_by(known->needs);
       return true;
@@ -153,12 +184,14 @@ class Examiner {
           observed, 0);
     }
     if (!any(process.libraries, is_libcuda) ||
-        !is_worth_a_probe(join(process.runtimes) + process.library_path))
+        !is_worth_a_probe(join(process.runtimes) + process.library_path)) {
       return;
+    }
     Diagnostics found = diagnose_runtime(process);
     for (Diagnostic& each : found) {
-      if (const auto* old = each.as<DriverOlderThanRuntime>())
+      if (const auto* old = each.as<DriverOlderThanRuntime>()) {
         each.package = file_at(Location(old->runtime)).owner;
+      }
     }
     add(std::move(found), observed, recording_.last_success);
   }
@@ -201,8 +234,9 @@ class Examiner {
                                      survey.in(user.environment, kTorchNames),
                                      {&user},
                                      failed.symbol};
-      if (problem.framework != nullptr)
+      if (problem.framework != nullptr) {
         problem.pin = pin_on_other_torch(user.owner, *problem.framework);
+      }
       return found(FindingId::built_for_other_framework, problem);
     }
     if (const NvidiaLibrary* library = library_of_symbol(failed.symbol)) {
@@ -211,16 +245,19 @@ class Examiner {
           LibraryMismatch{
               LibraryMismatch::Kind::lacks_symbols, {need_of(user, *library)}, {failed.symbol}});
     }
-    if (!failed.is_absent)
+    if (!failed.is_absent) {
       return found(FindingId::library_unloadable, LibraryUnloadable{&user, failed.symbol});
+    }
     const UnmetNeed unmet = need_of(
         user, name, failed.culprit == failed.name && failed.caller != failed.process->program);
-    if (folder)
+    if (folder) {
       return found(FindingId::library_out_of_reach, LibraryOutOfReach{{unmet}, {*folder}});
+    }
     LibraryMissing problem{{unmet}, cuda_major_asked_by({unmet})};
     problem.framework = torch_for_other_cuda(problem.needs, survey);
-    if (const std::string* other = loaded_version_of(name, *failed.process))
+    if (const std::string* other = loaded_version_of(name, *failed.process)) {
       problem.loaded_major = cuda_major_of(*other);
+    }
     return found(FindingId::library_missing, problem);
   }
 

@@ -1,7 +1,9 @@
 // The facts behind a run that went wrong, and the diagnostics that its events amount to.
 #pragma once
 
-#include "core/seam.hpp"
+#include <deque>
+
+#include "tool/facts/survey.hpp"
 #include "tool/rules/diagnostic.hpp"
 #include "tool/run/recording.hpp"
 

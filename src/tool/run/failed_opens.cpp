@@ -1,6 +1,16 @@
 // Takes the dynamic linker's errors apart, and drops those that did not matter.
 #include "tool/run/failed_opens.hpp"
 
+#include <algorithm>
+#include <set>
+#include <utility>
+
+#include "core/base/paths.hpp"
+#include "core/base/ranges.hpp"
+#include "core/base/text.hpp"
+#include "core/os/files.hpp"
+#include "core/os/process.hpp"
+#include "tool/base/location.hpp"
 #include "tool/frameworks/habits.hpp"
 #include "tool/frameworks/pytorch.hpp"
 #include "tool/inventory/host_file.hpp"
@@ -41,8 +51,9 @@ FailedOpen take_apart(const Opening& opening, const WatchedProcess& process) {
   std::string user = opens_for_others(file_name(opening.caller)) ? process.program : opening.caller;
   if (is_path_of_file(opening.name)) user = opening.name;
   if (!failed.symbol.empty()) user = failed.culprit;
-  if (user == opening.name || user == failed.culprit)
+  if (user == opening.name || user == failed.culprit) {
     failed.user = read_host_file(user).value_or(HostFile());
+  }
   failed.user.location = Location(user);
   failed.is_certain =
       !is_often_tried(opening.name) &&
@@ -54,8 +65,9 @@ FailedOpen take_apart(const Opening& opening, const WatchedProcess& process) {
 bool concerns_gpus(const FailedOpen& failed) {
   // The driver does without its other libraries, or gives an error of its own.
   if (is_driver_library(failed.caller) ||
-      (is_driver_library(failed.name) && !is_libcuda(failed.name)))
+      (is_driver_library(failed.name) && !is_libcuda(failed.name))) {
     return false;
+  }
   return failed.is_certain || is_for_gpus(failed.name) ||
          contains(file_name(failed.name), "cuda") || any(failed.user.linkage.needed, is_for_gpus);
 }

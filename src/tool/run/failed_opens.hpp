@@ -1,7 +1,11 @@
 // The libraries that a watched process asked for in vain, where that concerns a GPU.
 #pragma once
 
-#include "core/seam.hpp"
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/nvidia/libraries.hpp"
 #include "tool/facts/host_file.hpp"
 #include "tool/run/recording.hpp"
 

@@ -1,7 +1,22 @@
 // Finds the environments behind a run, and the faults in them that the run can have met.
 #include "tool/run/loaded_packages.hpp"
 
+#include <optional>
+#include <set>
+#include <string>
+#include <string_view>
+
+#include <cuprobe/doctor.hpp>
+
+#include "core/base/paths.hpp"
+#include "core/base/ranges.hpp"
+#include "core/base/text.hpp"
+#include "core/nvidia/libraries.hpp"
+#include "core/os/files.hpp"
 #include "tool/base/names.hpp"
+#include "tool/base/requirement.hpp"
+#include "tool/facts/packages.hpp"
+#include "tool/facts/survey.hpp"
 #include "tool/frameworks/cpu_builds.hpp"
 #include "tool/inventory/import_path.hpp"
 #include "tool/run/failed_opens.hpp"
@@ -25,8 +40,9 @@ std::set<std::string> loaded_files(const Recording& recording) {
 std::optional<std::string> packages_above(const std::string& file) {
   std::optional<std::string> found;
   for (std::string folder = folder_of(file); lies_in_python_packages(folder);
-       folder = folder_of(folder))
+       folder = folder_of(folder)) {
     found = folder;
+  }
   return found;
 }
 
@@ -45,13 +61,15 @@ Inputs inputs_behind(const Recording& recording) {
   for (const std::string& file : loaded_files(recording)) {
     const auto packages = packages_above(file);
     if (is_driver_library(file) ||
-        !(is_for_gpus(file) || (packages && is_of_a_framework(file.substr(packages->size())))))
+        !(is_for_gpus(file) || (packages && is_of_a_framework(file.substr(packages->size()))))) {
       continue;
+    }
     insert_sorted(inputs.paths, packages.value_or(file));
   }
   for (const Load& load : recording.loads) {
-    if (const auto packages = packages_above(real_path(load.file).value_or("")))
+    if (const auto packages = packages_above(real_path(load.file).value_or(""))) {
       insert_sorted(inputs.paths, *packages);
+    }
   }
   return inputs;
 }
@@ -94,8 +112,9 @@ void keep_what_bears_on_run(Diagnostics& diagnostics, const Situation& situation
              ((report.modules.empty() || !report.blind_spots.empty()) &&
               was_loaded(situation.relations.answerable_for(each.package)));
     }
-    if (const auto* overwritten = each.as<GpuBuildOverwritten>())
+    if (const auto* overwritten = each.as<GpuBuildOverwritten>()) {
       return was_loaded(overwritten->file->owner);
+    }
     return each.is_any_of<CpuOnlyBuild, NoBuildForThisCuda>() && was_loaded(each.package);
   };
   remove_where(diagnostics, [&](const Diagnostic& each) { return !bears_on_run(each); });

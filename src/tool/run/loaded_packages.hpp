@@ -4,8 +4,8 @@
 #include <cuprobe/inputs.hpp>
 #include <cuprobe/run.hpp>
 
-#include "core/seam.hpp"
 #include "tool/rules/diagnostic.hpp"
+#include "tool/rules/situation.hpp"
 #include "tool/run/recording.hpp"
 
 namespace cuprobe {

@@ -1,6 +1,23 @@
 // Finds the code of a load, and judges it.
 #include "tool/run/loads.hpp"
 
+#include <algorithm>
+
+#include <cuprobe/inspect.hpp>
+#include <cuprobe/units.hpp>
+
+#include "core/base/failure.hpp"
+#include "core/base/paths.hpp"
+#include "core/base/ranges.hpp"
+#include "core/base/source.hpp"
+#include "core/base/text.hpp"
+#include "core/binary/elf.hpp"
+#include "core/binary/read.hpp"
+#include "core/compat/assess.hpp"
+#include "core/compat/units.hpp"
+#include "core/nvidia/releases.hpp"
+#include "core/os/files.hpp"
+
 namespace cuprobe {
 namespace {
 

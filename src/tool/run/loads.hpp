@@ -1,9 +1,18 @@
 // How one load ended: what the rules say of its code, corrected by what the driver answered.
 #pragma once
 
-#include <cuprobe/run.hpp>
+#include <map>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
 
-#include "core/seam.hpp"
+#include <cuprobe/binary.hpp>
+#include <cuprobe/result.hpp>
+#include <cuprobe/run.hpp>
+#include <cuprobe/verdict.hpp>
+
+#include "core/compat/remedy.hpp"
 #include "tool/run/recording.hpp"
 
 namespace cuprobe {

@@ -1,6 +1,31 @@
 // Judges each load, and finds the package of each file that had trouble.
 #include "tool/run/modules.hpp"
 
+#include <algorithm>
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <string_view>
+#include <tuple>
+#include <utility>
+
+#include <cuprobe/binary.hpp>
+#include <cuprobe/inspect.hpp>
+#include <cuprobe/result.hpp>
+#include <cuprobe/version.hpp>
+
+#include "core/base/paths.hpp"
+#include "core/base/ranges.hpp"
+#include "core/base/text.hpp"
+#include "core/compat/assess.hpp"
+#include "core/compat/remedy.hpp"
+#include "core/nvidia/libraries.hpp"
+#include "core/os/files.hpp"
+#include "tool/base/location.hpp"
+#include "tool/facts/packages.hpp"
+#include "tool/inventory/manifest.hpp"
 #include "tool/inventory/packages.hpp"
 
 namespace cuprobe {
@@ -107,8 +132,9 @@ std::vector<LoadedCode> modules_of(const std::vector<Load>& loads, CodeFinder& f
             .code;
     code.path = path;
     code.caller = caller;
-    if (code.jit_cause || code.unknown_cause || !code.failures.empty())
+    if (code.jit_cause || code.unknown_cause || !code.failures.empty()) {
       troubled.push_back(path.value_or(caller.value_or("")));
+    }
   }
   PackageIndex index(manifests_above(troubled));
   for (Tally& tally : tallies) {
@@ -117,8 +143,9 @@ std::vector<LoadedCode> modules_of(const std::vector<Load>& loads, CodeFinder& f
     const Distribution* owner =
         includes(troubled, file) ? index.ownership_of(Location(file)).owner : nullptr;
     if (owner == nullptr) continue;
-    if (code.path)
+    if (code.path) {
       tally = tally_of(by_origin[{code.path, code.caller}], finder, Audience::installer);
+    }
     tally.code.path = code.path;
     tally.code.package = owner->name;
     tally.code.package_version = owner->version;

@@ -1,8 +1,13 @@
 // The loads of a run, summed up by the file that their code came from.
 #pragma once
 
-#include "core/seam.hpp"
+#include <vector>
+
+#include <cuprobe/run.hpp>
+#include <cuprobe/verdict.hpp>
+
 #include "tool/run/loads.hpp"
+#include "tool/run/recording.hpp"
 
 namespace cuprobe {
 

@@ -1,6 +1,23 @@
 // Reads the events that the preloaded library wrote.
 #include "tool/run/recording.hpp"
 
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include <cuprobe/inspect.hpp>
+
+#include "core/base/failure.hpp"
+#include "core/base/paths.hpp"
+#include "core/base/ranges.hpp"
+#include "core/base/text.hpp"
+#include "core/ldso/candidates.hpp"
+#include "core/ldso/dependencies.hpp"
+#include "core/nvidia/api.hpp"
+#include "core/nvidia/libraries.hpp"
+#include "core/nvidia/releases.hpp"
+#include "core/os/files.hpp"
+
 namespace cuprobe {
 namespace {
 
@@ -66,8 +83,9 @@ class Reader {
   void add(const WrittenEvent& event) {
     recording.is_damaged |= event.parent != 0 && by_id_.count(event.parent) == 0;
     if ((event.kind == EventKind::initialised || event.kind == EventKind::loaded) &&
-        event.result == 0)
+        event.result == 0) {
       recording.last_success = std::max(recording.last_success, event.tally.last);
+    }
     const std::string first = event.text(0);
     switch (event.kind) {
       case EventKind::launched:
@@ -84,9 +102,10 @@ class Reader {
         return process_of(event).starts.push_back(
             {event.result, first, variables_of(event), event.tally.last});
       case EventKind::initialising:
-        if (event.is_outstanding())
+        if (event.is_outstanding()) {
           process_of(event).starts.push_back(
               {std::nullopt, first, variables_of(event), event.tally.last});
+        }
         return;
       case EventKind::no_such_device:
         return process_of(event).unknown_devices.push_back(
@@ -136,8 +155,9 @@ class Reader {
     load.count = std::max(counted.tally.count, 1U);
     Platform platform;
     platform.observed = true;
-    if (loading.driver_version > 0)
+    if (loading.driver_version > 0) {
       platform.driver = cuda_version_from_number(loading.driver_version);
+    }
     platform.jit = jit_settings_from(lookup_in(variables_of(loading)));
     for (const int gpu : std::set<int>(loading.gpus.begin(), loading.gpus.end())) {
       platform.gpu = capability_from_number(gpu);
@@ -195,8 +215,9 @@ WatchedProcess unstarted(const Launch& launch, std::uint32_t when) {
                              open_library);
   });
   for (const Dependency& each : needed ? *needed : std::vector<Dependency>()) {
-    if (!each.path)
+    if (!each.path) {
       process.failed_opens.push_back({each.name, each.needed_by, each.name + kNotOnPath, when});
+    }
   }
   return process;
 }

@@ -1,10 +1,21 @@
 // The events of a run, put together into loads, launches and processes.
 #pragma once
 
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <string_view>
+#include <vector>
+
 #include <cuprobe/package.hpp>
 #include <cuprobe/run.hpp>
+#include <cuprobe/verdict.hpp>
 
-#include "core/seam.hpp"
+#include "core/base/source.hpp"
+#include "core/driver/jit_settings.hpp"
+#include "core/ldso/search.hpp"
 #include "tool/watch/event.hpp"
 
 namespace cuprobe {

@@ -1,10 +1,23 @@
 // Prepares the folder of a run, starts the command, and waits for its last events.
 #include "tool/run/watched_run.hpp"
 
+#include <array>
+#include <chrono>
+#include <cstdint>
+#include <cstring>
+#include <memory>
+#include <optional>
 #include <thread>
+#include <utility>
 
+#include <cuprobe/text.hpp>
+
+#include "core/base/failure.hpp"
+#include "core/base/ranges.hpp"
+#include "core/os/files.hpp"
 #include "tool/os/watching.hpp"
 #include "tool/run/blind_spots.hpp"
+#include "tool/run/loads.hpp"
 #include "tool/run/modules.hpp"
 
 namespace cuprobe {
@@ -87,8 +100,9 @@ WatchedRun run_in(const PreloadFolder& folder, const std::vector<std::string>& c
   report.modules = modules_of(collected.recording.loads, finder);
   for (const LoadedCode& code : report.modules) add_counts(code.loads, report.loads);
   report.blind_spots = blind_spots_of(collected.recording);
-  if (collected.has_stragglers)
+  if (collected.has_stragglers) {
     report.blind_spots.push_back({BlindSpotKind::still_running, {}, ""});
+  }
   if (!collected.is_whole) report.blind_spots.push_back({BlindSpotKind::events_lost, {}, ""});
   return {std::move(report), std::move(collected.recording)};
 }

@@ -1,9 +1,12 @@
 // Runs a command with the preloaded library, and collects what that wrote.
 #pragma once
 
+#include <string>
+#include <string_view>
+#include <vector>
+
 #include <cuprobe/run.hpp>
 
-#include "core/seam.hpp"
 #include "tool/run/recording.hpp"
 
 namespace cuprobe {

@@ -10,6 +10,7 @@
 #include <memory>
 #include <optional>
 
+#include <cuprobe/check.hpp>
 #include <cuprobe/inspect.hpp>
 #include <cuprobe/result.hpp>
 #include <cuprobe/text.hpp>

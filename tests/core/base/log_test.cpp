@@ -16,8 +16,9 @@ TEST_CASE("a callback hears each step, at its level") {
     return log;
   };
   const std::string log = log_of(LogLevel::debug);
-  for (const char* part : {"tried", "resolved cuInit", "803", "sm_90", "sm_80"})
+  for (const char* part : {"tried", "resolved cuInit", "803", "sm_90", "sm_80"}) {
     CHECK_HAS(log, part);
+  }
   CHECK(log_of(LogLevel::info).find("resolved") == std::string::npos);
   CHECK(log_of(LogLevel::off).empty());
 }

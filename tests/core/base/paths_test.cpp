@@ -4,7 +4,7 @@
 
 #include <ostream>
 
-#include "core/base/text.hpp"
+#include "core/base/platform.hpp"
 
 namespace cuprobe::test {
 
@@ -24,41 +24,6 @@ TEST_CASE("backslashes and drives mean something on Windows alone") {
   CHECK(is_absolute(R"(\\server\share)") == kIsWindows);
   CHECK(is_absolute("/a"));
   CHECK_FALSE(is_absolute("a/b"));
-}
-
-TEST_CASE("a glob matches as a shell's does, but across slashes") {
-  const std::pair<const char*, const char*> matching[] = {
-      {"*.so*", "lib/liba.so.1"},
-      {"sm_[89]?", "sm_90"},
-      {"[!a-c]", "d"},
-      {"[]a]", "]"},
-      {"[a-]", "-"},
-      {"[[:digit:]x]", "7"},
-      {R"(\*)", "*"},
-      {"[a", "[a"},
-      {"?", "核"},
-      {"[ä-ö]", "é"},
-      {"a*b*c", "abbc"},
-      {"*", ""},
-  };
-  for (const auto& row : matching) CHECK_MESSAGE(glob_matches(row.first, row.second), row.first);
-  const std::pair<const char*, const char*> differing[] = {
-      {"*.so", "a.so.1"}, {"[^a-c]", "b"}, {R"(\*)", "a"},       {"?", ""},
-      {"", "a"},          {"a", "a/b"},    {"[[:upper:]]", "a"},
-  };
-  for (const auto& row : differing)
-    CHECK_FALSE_MESSAGE(glob_matches(row.first, row.second), row.first);
-}
-
-TEST_CASE("a glob that matches a folder matches what is in it") {
-  CHECK(glob_matches_leading("te?ts", "tests/a/b"));
-  CHECK(glob_matches_leading("*/a", "tests/a/b"));
-  CHECK_FALSE(glob_matches_leading("test", "tests/a"));
-}
-
-TEST_CASE("many stars do not make a glob search for ever") {
-  CHECK_FALSE(
-      glob_matches(join(std::vector<std::string>(60, "a"), "*") + "*b", std::string(500, 'a')));
 }
 
 TEST_SUITE_END();

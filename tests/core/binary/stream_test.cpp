@@ -13,8 +13,9 @@ constexpr StreamWindow kSmall{256, 4 * kKiB, 64 * kKiB};
 
 std::vector<std::string> every_fixture() {
   std::vector<std::string> names;
-  for (const Row& row : read_table("samples/expected.tsv"))
+  for (const Row& row : read_table("samples/expected.tsv")) {
     names.push_back("samples/" + row.at("file"));
+  }
   for (const Row& row : read_table("samples/13.5/outcomes.tsv")) {
     names.push_back("samples/13.5/" + row.at("file"));
   }
@@ -104,8 +105,9 @@ TEST_CASE("two threads find exactly what one does") {
     context.threads = threads;
     const Binary binary = read_binary(source, context);
     std::string text = describe(binary);
-    for (const Container& container : binary.containers)
+    for (const Container& container : binary.containers) {
       text += join(container.sample_kernels) + ';';
+    }
     return text;
   };
   const std::string alone = read_on(Threads::one);

@@ -62,8 +62,9 @@ TEST_CASE("a prefix may start with seconds, or carry two times") {
     std::istringstream lines(saved_node());
     std::ostringstream log;
     int tick = 100;
-    for (std::string line; std::getline(lines, line);)
+    for (std::string line; std::getline(lines, line);) {
       log << before << ++tick << after << line << '\n';
+    }
     CHECK(nodes_in(log.str()) == "n1=ok");
   }
 }
