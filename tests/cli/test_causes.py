@@ -158,16 +158,20 @@ def test_a_library_that_nothing_leads_to(lib, venv, here):
 def test_the_libraries_that_an_extra_lists(lib, venv):
     requires = ['nvidia-cudnn-cu12>=9; extra == "and-cuda"', 'nvidia-nccl-cu12; extra=="and-cuda"']
     requires.append('nvidia-nvvm; extra == "and-cuda"')
-    install(venv, distribution("flow", "2.20", {"core.so": shapes.library("sm_90")}, requires))
+    install(
+        venv, distribution("tensorflow", "2.20", {"core.so": shapes.library("sm_90")}, requires)
+    )
     text = only(findings("check", venv, *H100), "library_missing", "warning")
-    assert "opens cuDNN, which" in text and "install 'flow[and-cuda]==2.20'" in text
-    install(venv, distribution("nvidia-cudnn-cu12", "7", {"libcudnn.so.7": lib("libcudnn.so.7")}))
-    assert findings("check", venv, *H100) == []
+    assert "libcudnn.so.9" in text and "install 'tensorflow[and-cuda]==2.20'" in text
+    install(venv, distribution("nvidia-cudnn-cu12", "9", {"libcudnn.so.9": lib("libcudnn.so.9")}))
+    assert [each["package"] for each in findings("check", venv, *H100)] == ["nvidia-cudnn-cu12"]
 
 
 def test_a_library_of_another_cuda_does_not_do_for_an_extra(lib, venv):
-    requires = ['cuda-toolkit[cublas]==12.*; extra == "ctk"']
-    install(venv, distribution("arrays", "1", {"core.so": shapes.library("sm_90")}, requires))
+    requires = ['nvidia-cublas-cu12; extra == "and-cuda"']
+    install(
+        venv, distribution("tensorflow", "2.20", {"core.so": shapes.library("sm_90")}, requires)
+    )
     for major, expected in [(13, [("library_missing", "warning")]), (12, [])]:
         cublas = lib(f"libcublas.so.{major}")
         install(

@@ -73,7 +73,7 @@ def test_no_gpu_to_check_against_is_exit_3():
         ([NATIVE, "--gpu", "H100", "--driver", "new"], "new"),
         ([NATIVE, "--gpu", "H100", "--require", "speed"], "speed"),
         ([NATIVE, "--gpu", "H100", "--ask-driver"], "--ask-driver"),
-        (["--gpu", "H100"], "paths"),
+        (["--gpu", "H100"], "give a path"),
     ],
 )
 def test_a_wrong_call_names_its_cause(arguments, cause):
@@ -108,7 +108,7 @@ def test_many_files_fit_a_screen_and_hide_no_failure(tmp_path):
             write(tmp_path / f"{kind.name}{number}", kind.read_bytes())
     write(tmp_path / "z_culprit", FAILS.read_bytes())
     lines = cuprobe("check", tmp_path, *H100, exit=1).stdout.splitlines()
-    assert len(lines) < 40 and lines[0].startswith("Did not pass: z_culprit on H100")
+    assert len(lines) < 40 and lines[0].startswith("error[program_fails]: z_culprit has no code")
     assert len(cuprobe("check", tmp_path, *H100, "-v", exit=1).stdout.splitlines()) > 150
 
 
@@ -124,10 +124,7 @@ def test_identical_machines_share_a_column(tmp_path):
     ]
 
 
-def test_a_glob_after_machine_gives_machines_whatever_their_names(tmp_path):
-    t4 = cuprobe("devices", "--json", env=fake_driver(tmp_path / "driver", [T4])).stdout
-    other = write(tmp_path / "node2.out", t4.encode("utf-16"))
-    assert verdicts(NATIVE, "--machine", SAVED, other, exit=1) == ["native", "fails"]
+def test_a_folder_without_machines_is_an_error(tmp_path):
     (tmp_path / "none").mkdir()
     assert document("check", NATIVE, *H100, "--machine", tmp_path / "none", exit=2)["errors"]
 

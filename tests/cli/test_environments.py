@@ -31,9 +31,9 @@ def runtime(lib, major):
     return cudart, distribution(name, f"{major}.0", {f"nvidia/cu{major}/{cudart.name}": cudart})
 
 
-def extension(lib, provider, *calls, name="ext/ops.so", flags=()):
+def extension(lib, provider, *calls, name="ext/ops.so", flags=(), requires=()):
     built = lib("ops.so", *flags, calls=calls, needs=[provider], device_code=True)
-    return distribution("ext", "1.0", {name: built}, LOADS_BY_PATH)
+    return distribution("ext", "1.0", {name: built}, [*LOADS_BY_PATH, *requires])
 
 
 def test_a_library_of_another_major_version_does_not_count(lib, venv, here):
@@ -78,20 +78,13 @@ def test_a_file_that_no_record_lists_needs_its_libraries_too(lib, tmp_path, here
     only(findings("check", venv, env=here(), exit=1), "library_missing", "error")
 
 
-def test_what_a_path_file_adds_may_hold_a_library_and_is_said_to_be_unread(lib, tmp_path, here):
-    cudart, wheel_of_cudart = runtime(lib, 14)
+def test_what_a_path_file_adds_may_hold_a_library(lib, tmp_path, here):
+    cudart, wheel_of_cudart = runtime(lib, 10)
     base = site_packages(install(tmp_path / "base", wheel_of_cudart))
-    project = write(tmp_path / "project/pkg/__init__.py").parent
-    ops = lib("ops.so", calls=["cudaFree"], needs=[cudart])
-    added = {
-        "base.pth": f"import os\n{base}\n",
-        "__editable___pkg_1_0_finder.py": f"MAPPING: dict[str, str] = {{'pkg': '{project}'}}\n",
-    }
-    venv = install(tmp_path / "venv", distribution("ext", "1.0", {"ops.so": ops}), added)
-    result = document("check", venv, env=here(), exit=3)
-    only(result["findings"], "library_missing", "note")
-    assert f"also imports from {base}, {project}, which were not read" in result["notes"][-1]
-    assert "imports from" not in str(document("check", tmp_path, env=here(), exit=1)["notes"])
+    venv = install(tmp_path / "venv", extension(lib, cudart, "cudaFree"))
+    only(findings("check", venv, env=here(), exit=1), "library_missing", "error")
+    install(venv, {"base.pth": f"import os\n{base}\n"})
+    assert findings("check", venv, env=here(), exit=0) == []
 
 
 def test_an_alternative_without_code_for_the_gpu_does_not_count(lib, venv):
@@ -145,7 +138,8 @@ def test_two_distributions_write_one_file(lib, venv):
     new = lib("libnccl.so.2", defines=["ncclAllReduce", "ncclMemFree"])
     old = lib("libnccl.so.2", defines=["ncclAllReduce"])
     place = "nvidia/nccl/lib/libnccl.so.2"
-    user = extension(lib, new, "ncclMemFree", flags=[runpath("$ORIGIN/../nvidia/nccl/lib")])
+    flags = [runpath("$ORIGIN/../nvidia/nccl/lib")]
+    user = extension(lib, new, "ncclMemFree", flags=flags, requires=["nvidia-nccl-cu12"])
     install(venv, distribution("nvidia-nccl-cu12", "2.27.3", {place: new}), user)
     assert findings("check", venv, *H100, exit=0) == []
 
@@ -154,7 +148,10 @@ def test_two_distributions_write_one_file(lib, venv):
     text = only([mismatch], "library_mismatch", "error")
     assert "ncclMemFree" in text and "--no-deps nvidia-nccl-cu12==2.27.3" in text
     text = only([claimed], "file_claimed_twice", "warning")
-    assert "pip uninstall -y nvidia-nccl-cu11 nvidia-nccl-cu12" in text
+    assert (
+        "pip uninstall -y nvidia-nccl-cu11 " in text
+        and "--no-deps nvidia-nccl-cu12==2.27.3" in text
+    )
 
 
 @pytest.mark.parametrize("hash_style", ["gnu", "sysv"])
@@ -168,7 +165,7 @@ def test_a_symbols_version_names_its_library(lib, tmp_path, hash_style):
     assert findings("check", wheel(tmp_path / "a.zip", files), *H100) == []
     files["p/libcublasLt.so.11"] = lib("libcublasLt.so.11", *flags, defines=names)
     found = findings("check", wheel(tmp_path / "a.zip", files), *H100, exit=1)
-    assert "lacks free_gemm_select, which" in only(found, "library_mismatch", "error")
+    assert "lacks free_gemm_select." in only(found, "library_mismatch", "error")
 
 
 def test_weak_symbols_and_those_of_another_library_are_not_lacking(lib, venv):
@@ -190,7 +187,8 @@ def test_a_variable_outranks_runpath_but_not_rpath(lib, tmp_path, here):
     mismatch, compiles = findings("doctor", user, env=here(old.parent))
     only([compiles], "program_compiles_at_run_time", "note")
     text = only([mismatch], "library_mismatch", "error")
-    assert str(old) in text and str(new) in text and "unset LD_LIBRARY_PATH" in text
+    assert str(old) in text and str(new) in text
+    assert mismatch["command"] == f"export LD_LIBRARY_PATH={here()['LD_LIBRARY_PATH']}"
     assert findings("check", user, *H100, env=here(old.parent)) == []
 
     library(user, rpath("$ORIGIN"), calls=["__nvJitLinkComplete_12_4"], needs=[new])
@@ -326,7 +324,7 @@ def test_triton_picks_one_of_two(tmp_path, version, exit):
     assert findings("check", packed, "--gpu", "V100,GB10", exit=0) == []
     cuprobe("check", packed, *H100, "--driver", "570", exit=exit)
     found = findings("check", packed, "--gpu", "B200", "--driver", "570", exit=1)
-    assert "will run on the B200" in only(found, "compiler_too_new", "error")
+    assert "the B200 has 570" in only(found, "compiler_too_new", "error")
 
 
 def test_tritons_ptxas_is_known_wherever_it_lies(tmp_path, venv):

@@ -11,7 +11,6 @@ from harness import FIXTURES, PROGRAMS, REFUSE_THREADS, cuprobe, document, findi
 from packing import docker_files, hard_link, tar, zipped
 from shapes import WIDE, distribution, install, library, wheel
 from stand_ins import library as linked
-from stand_ins import site_packages
 
 GPUS = ["--gpu", "A100,H100"]
 # Each is worse than the one before, on at least one of the GPUs.
@@ -146,16 +145,6 @@ def test_a_listed_library_that_is_gone_is_reported(tmp_path):
 
 def test_text_on_standard_input_is_an_error():
     assert "only text" in cuprobe("check", "-", *GPUS, stdin=b"No such image\n", exit=2).stderr
-
-
-def test_what_else_python_imports_is_named(tmp_path):
-    venv = build(tmp_path / "venv", {"a": {"k": 0}})
-    path, added, project = (write(tmp_path / name / "x.py").parent for name in "pqr")
-    write(site_packages(venv) / "x.pth", f'import site; site.addsitedir("{added}")\n')
-    editable = {"url": f"file://{project}", "dir_info": {"editable": True}}
-    write(site_packages(venv) / "a-1.dist-info/direct_url.json", json.dumps(editable))
-    notes = document("check", venv, *GPUS, env={"PYTHONPATH": path})["notes"]
-    assert f"{path}, {added}, {project}, which were not read" in notes[-1]
 
 
 @pytest.mark.parametrize("place", ["base", "venv"])

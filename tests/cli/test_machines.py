@@ -43,11 +43,12 @@ def test_an_empty_file_in_a_folder_of_nodes_is_named(tmp_path):
     assert result["errors"][0]["path"].endswith("b.json") and len(result["results"]) == 1
 
 
-def test_a_glob_does_not_turn_a_silent_node_into_an_input(tmp_path):
-    outputs = [NODE, "bash: cuprobe: command not found\n", ""]
+def test_a_glob_does_not_turn_a_node_into_an_input(tmp_path):
+    outputs = [NODE, NODE, "bash: cuprobe: command not found\n", ""]
     files = [write(tmp_path / f"node{i}.out", text) for i, text in enumerate(outputs)]
     result = document("check", NATIVE, "--machine", *files, exit=2)
     assert [error["path"] for error in result["errors"]] == [str(file) for file in files[1:]]
+    assert "put --machine before each" in result["errors"][0]["cause"]
 
 
 def test_a_banner_is_mentioned_and_stays_text(tmp_path):

@@ -159,14 +159,14 @@ def test_a_limited_package_names_what_is_unavailable_and_its_file_keeps_its_verd
         ("fails", True),
         ("native", True),
     ]
-    assert "unavailable: pkg/hopper.so" in cuprobe("check", tmp_path, "--gpu", "A100").stdout
+    assert "without pkg/hopper.so" in cuprobe("check", tmp_path, "--gpu", "A100").stdout
     (strict,) = packages(tmp_path, "--gpu", "A100", "--require", "complete", exit=1)
     assert (strict["verdict"], strict["passed"]) == ("limited", False)
 
 
 def test_data_never_fails_a_package_and_loose_code_alone_must_fit(tmp_path):
     install(tmp_path / "a", "data", "1", {"k.cubin": HOPPER_CUBIN, "k.fatbin": container("sm_90")})
-    assert packages(tmp_path / "a", "--gpu", "A100")[0]["verdict"] == "limited"
+    assert packages(tmp_path / "a", "--gpu", "A100", exit=3)[0]["verdict"] == "unknown"
     install(tmp_path / "b", "fft", "1", {"fft.so": library(loose=("sm_80", "sm_90"))})
     verdicts = [each["verdict"] for each in packages(tmp_path / "b", "--gpu", "A100,T4", exit=1)]
     assert verdicts == ["limited", "fails"]
@@ -195,18 +195,20 @@ def test_the_culprit_comes_first_on_one_screen_without_compiler_flags(tmp_path):
     install(tmp_path, "a-cublas", "12", {"libcublas.so.12": library(old)})
     install(tmp_path, "torch", "2.7.1", {"libcore.so": library(old, soname="libcore.so")})
     text = cuprobe("check", tmp_path, "--gpu", "B200,RTX 5090", exit=1).stdout
-    assert text.startswith("Did not pass: torch 2.7.1 has no code for the B200 and RTX 5090.")
-    assert "likewise: 2 more packages (addon, a-cublas)" in text
+    assert text.startswith(
+        "error[package_fails]: torch 2.7.1 has no code for the B200 and RTX 5090"
+    )
+    assert "The same stops addon" in text
     assert len(text.splitlines()) < 20 and "-gencode" not in text
     everything = cuprobe("check", tmp_path, "--gpu", "B200", "-v", exit=1).stdout
     assert "c/299.cubin" in everything and "-gencode" not in everything
 
 
 @needs_archives
-def test_a_wheel_gets_both_kinds_of_advice_for_every_gpu(tmp_path):
+def test_a_wheels_maker_gets_the_flags_for_every_gpu(tmp_path):
     path = wheel(tmp_path, "pkg", "1.0", {"a.so": library("sm_90-12.0")})
     text = cuprobe("check", path, "--gpu", "B200,RTX 5090", exit=1).stdout
-    assert "sm_100 and sm_120 (CUDA 12.8 or later)" in text and "100-real;120-real" in text
+    assert "CUDA 12.8 or later" in text and "code=sm_100 " in text and "code=sm_120 " in text
 
 
 def test_one_reason_for_several_gpus_has_a_fix_for_each():
@@ -305,12 +307,12 @@ def test_cuptis_checkpoint_library_is_known_by_its_code(tmp_path):
 
 def test_cubins_that_are_data_and_do_not_load_meet_no_requirement(tmp_path):
     path = write(tmp_path / "k.so", library(data=SAMPLES / "13.2/k_80.cubin"))
-    assert "kept as data" in document("check", path, "--gpu", "H100", exit=3)["notes"][0]
+    assert "data" in document("check", path, "--gpu", "H100", exit=3)["causes"][0]["evidence"]
     cuprobe("check", path, "--gpu", "H100", "--require", "native", exit=1)
     cuprobe("check", path, "--gpu", "A100", "--require", "native", exit=0)
     install(tmp_path / "venv", "pkg", "1.0", {"k.so": path.read_bytes()})
-    (package,) = packages(tmp_path / "venv", "--gpu", "H100")
-    assert (package["verdict"], package["unavailable"]) == ("limited", ["k.so"])
+    (package,) = packages(tmp_path / "venv", "--gpu", "H100", exit=3)
+    assert (package["verdict"], package["unavailable"]) == ("unknown", ["k.so"])
 
 
 def test_one_build_is_advised_for_an_old_and_a_new_gpu(tmp_path):
@@ -335,7 +337,7 @@ def test_lone_cubins_share_a_line(tmp_path):
     for number in range(100):
         write(tmp_path / f"{number}.cubin", HOPPER_CUBIN)
     lines = cuprobe("check", tmp_path, "--gpu", "A100", exit=1).stdout.splitlines()
-    assert len(lines) < 15 and "and 98 more on A100" in lines[0]
+    assert len(lines) < 15 and "and 96 more" in lines[2]
 
 
 def test_markdown_keeps_a_name_from_becoming_markup(tmp_path):
@@ -354,16 +356,18 @@ def test_no_path_means_the_own_environment_and_then_the_active_one(tmp_path):
         env = {"VIRTUAL_ENV": tmp_path / "active"}
         return run(command, "check", "--gpu", "H100", env=env).stdout
 
-    assert "other 1" in checked() and "VIRTUAL_ENV" in checked()
+    assert "other 1" in checked() and "(the active environment)" in checked()
     install(tmp_path / "own", "mine", "2", {"a.so": library("sm_90")})
-    assert "mine 2" in checked() and f"Checked {tmp_path / 'own'}," in checked()
+    assert "mine 2" in checked() and f"Checked {tmp_path / 'own'} (where" in checked()
 
 
 @pytest.mark.parametrize("inherits", ["true", "false"])
 def test_no_path_includes_what_the_environment_inherits(tmp_path, inherits):
     install(tmp_path / "venv", "own", "1", {"a.so": library("sm_90")})
-    install(tmp_path / "home/.local", "users", "1", {"a.so": library("sm_90")})
-    site = install(tmp_path / "usr/local", "debians", "1", {"a.so": library("sm_90")})
+    install(tmp_path / "home/.local", "users", "1", {"b.so": library("sm_90")})
+    site = install(tmp_path / "usr/local", "debians", "1", {"c.so": library("sm_90")})
+    for prefix in ["home/.local", "usr/local"]:
+        (tmp_path / prefix / "pyvenv.cfg").unlink()
     site.rename(site.with_name("dist-packages"))
     settings = f"home = {tmp_path}/usr/bin\ninclude-system-site-packages = {inherits}\n"
     write(tmp_path / "venv/pyvenv.cfg", settings)

@@ -49,20 +49,20 @@ def install(root, name, file, built):
 def test_a_library_that_is_not_found_whatever_the_program_does_next(then, exit):
     (finding,) = findings("try=libcudnn.so.7", *then, exit=exit)
     assert ids([finding]) == [("library_missing", "error")]
-    assert finding["cause"] == f"{PROGRAM} needs libcudnn.so.7, which was not found."
+    assert finding["cause"] == "steps needs libcudnn.so.7, which was not found."
 
 
-def test_the_first_line_tells_of_the_cpu_and_the_cause():
+def test_the_cause_is_told_first_and_once():
     first, *rest = cuprobe("run", PROGRAM, "try=libcudnn.so.7").stderr.splitlines()
-    assert "only the CPU was used" in first and "libcudnn.so.7" in first
-    assert [line.split()[0] for line in rest] == ["error", "evidence:", "fix:"]
+    assert first == "error[library_missing]: steps needs libcudnn.so.7, which was not found"
+    assert "not found" not in "".join(rest) and "only the CPU was used" in rest[-1]
 
 
 def test_a_program_that_its_loader_refuses():
     program = calling("f", exporting("libcudart.so.11.0"), name="app")
     for command in [[program], ["sh", "-c", '"$0"; exit $?', program]]:
         (finding,) = watch(*command, exit=127)["findings"]
-        assert finding["cause"] == f"{program} needs libcudart.so.11.0, which was not found."
+        assert finding["cause"] == "app needs libcudart.so.11.0, which was not found."
 
 
 def test_a_hidden_dependency_gets_the_fix_of_check(tmp_path):
@@ -95,7 +95,7 @@ def test_the_text_has_no_warning_beside_an_error():
 def test_a_plug_in_for_another_cuda_than_the_process_has():
     plugin = calling("f", exporting("libcudart.so.11.0"))
     (finding,) = findings(f"try={exporting('libcudart.so.13')}", f"try={plugin}")
-    assert finding["fix"].startswith("Install a build for CUDA 13") and not finding["command"]
+    assert finding["fix"].startswith("Install a build of it for CUDA 13") and not finding["command"]
 
 
 def test_a_library_out_of_reach_and_the_command_that_mends_it(tmp_path):
@@ -111,14 +111,14 @@ def test_a_library_out_of_reach_and_the_command_that_mends_it(tmp_path):
     "symbol, id, severity, shown",
     [
         ("_ZN3c104goneEv", "built_for_other_framework", "error", "c10::gone()"),
-        ("ncclMemFree", "library_mismatch", "error", "NCCL that lacks ncclMemFree"),
+        ("ncclMemFree", "library_mismatch", "error", "ncclMemFree"),
         ("other", "library_unloadable", "warning", "lacks other"),
     ],
 )
 def test_an_undefined_symbol(symbol, id, severity, shown):
     nccl = exporting("libnccl.so.2")
     (finding,) = findings(f"try={calling(symbol, nccl, f'-Wl,-rpath,{nccl.parent}')}")
-    assert ids([finding]) == [(id, severity)] and shown in finding["cause"]
+    assert ids([finding]) == [(id, severity)] and shown in finding["evidence"]
 
 
 def test_what_did_not_matter_is_not_reported(tmp_path):
@@ -154,7 +154,7 @@ def test_what_a_failed_run_got_past_weighs_less(library, got_past, last):
     assert ids(findings(*tries, *work, "fail", exit=7)) == [("library_missing", got_past)]
     assert ids(findings(*work, *tries, "fail", exit=7)) == [("library_missing", last)]
     text = cuprobe("run", PROGRAM, *tries, "open", env=with_driver()).stderr
-    assert ("A possible cause" in text) == (library in text) == (got_past == "warning")
+    assert ("may be harmless" in text) == (library in text) == (got_past == "warning")
 
 
 def test_a_pytorch_without_cuda():
@@ -164,8 +164,8 @@ def test_a_pytorch_without_cuda():
 
 
 def test_a_name_cannot_steer_the_terminal():
-    text = cuprobe("run", PROGRAM, "try=/\033[2J\n/libcudnn.so.9").stderr
-    assert "\033" not in text and text.count("\n") == 4
+    text = cuprobe("run", PROGRAM, "try=/\033[2J\n/libcudnn.so.7").stderr
+    assert "\033" not in text and "\n/libcudnn" not in text and "libcudnn.so.7" in text
 
 
 # The driver
@@ -228,9 +228,11 @@ def test_a_runtime_of_a_later_major_than_the_driver(tmp_path, then):
     env = fake_driver(tmp_path, version=12040)
     (finding,) = findings(f"plugin={cudart}", "fail", env=env, exit=7)
     assert ids([finding]) == [("program_fails", "error")]
-    assert finding["cause"] == "libcudart.so.13 is for CUDA 13, and the driver for 12.4."
+    assert (
+        finding["cause"] == "libcudart.so.13 needs NVIDIA driver 580 or later, and the run had 550."
+    )
     assert str(cudart) in finding["evidence"]
-    assert "CUDA 13.0 (R580)" in finding["fix"] and "a build for CUDA 12" in finding["fix"]
+    assert "driver 580" in finding["fix"] and "a build for CUDA 12" in finding["fix"]
 
 
 @pytest.mark.parametrize("name", ["libcudart.so.12.9.79", "libcudart.so.11.0", "_ctypes.so"])

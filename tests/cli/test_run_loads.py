@@ -68,7 +68,7 @@ def test_an_installed_package_is_named_and_gets_no_compiler_flags(tmp_path):
     (module,) = taking(*words, exit=7)["modules"]
     fix = module["failures"][0]["fix"]
     assert fix["text"].startswith("install a build that has code for sm_90") and fix["add"] is None
-    assert f"in: {library} (fast 1.2)" in text_of(*words, exit=7)
+    assert text_of(*words, exit=7).startswith("error[package_fails]: fast 1.2 failed to load")
 
 
 @pytest.mark.parametrize(
@@ -247,12 +247,15 @@ def test_what_nvidias_libraries_do_on_a_gpu_that_they_serve_is_left_to_the_json(
 
 def test_nvidias_libraries_are_named_where_they_are_at_fault():
     native = ["--require", "native"]
-    for target, error, line in [("sm_80", 209, "remark"), ("compute_80", 0, "JIT")]:
+    for target, error, line in [
+        ("sm_80", 209, "went on after"),
+        ("compute_80", 0, "through a JIT"),
+    ]:
         words = [*in_library("libcudnn.so.9", target, error), "succeed"]
-        assert text_of(*words).splitlines()[1].startswith(line)
+        assert line in text_of(*words).splitlines()[0]
         assert not taking(*words, options=native, exit=1)["modules"][0]["served_library"]
     assert "OUT_OF_MEMORY" in text_of(*in_library("libnccl.so.2", "sm_90", 2), exit=7)
-    assert "failed: k" in text_of(*in_library("libcudart.so.13", "sm_90", 209), exit=7)
+    assert "asked it for k" in text_of(*in_library("libcudart.so.13", "sm_90", 209), exit=7)
 
 
 @pytest.mark.parametrize(
@@ -307,15 +310,16 @@ def test_past_the_cap_the_report_says_so():
 
 def test_the_text_has_failures_before_jit_time():
     lines = text_of(*using("compute_80"), *using("sm_80", STALE, 209), exit=7).splitlines()
-    starts = ["cuprobe", "failed", "  in", "  cause", "  fix", "JIT", "  cause", "  fix"]
-    assert [line.split(":")[0] for line in lines] == starts
-    assert "stale_kernel(float*), with error 209" in lines[1] and "libsm_80.so" in lines[2]
-    assert "-gencode arch=compute_90,code=sm_90" in lines[4] and "libcompute_80.so" in lines[5]
+    failed, jit, summary = (line for line in lines if not line.startswith(" "))
+    assert failed.startswith("error[program_fails]: libsm_80.so failed to load, with error 209")
+    assert jit.startswith("warning[program_needs_jit]: libcompute_80.so ran through a JIT")
+    assert summary.startswith("cuprobe: 2 loads")
+    assert "stale_kernel(float*)" in lines[2] and "arch=compute_90,code=sm_90" in lines[4]
 
 
 def test_a_failure_in_a_program_that_succeeds_is_a_remark():
     lines = text_of(*using("sm_80", STALE, 209), "succeed").splitlines()
-    assert len(lines) == 2 and lines[1].startswith("remark: ") and "stale_kernel" in lines[1]
+    assert len(lines) == 2 and "went on after" in lines[0] and "stale_kernel" in lines[0]
 
 
 def test_the_text_fits_a_screen_and_cannot_steer_it(tmp_path):
@@ -325,5 +329,5 @@ def test_the_text_fits_a_screen_and_cannot_steer_it(tmp_path):
             copy = write(tmp_path / f"\033[2J{target}-{number}.so", holding(target).read_bytes())
             words += [f"from={copy}", "library", f"answer={error}", f"kernel=k\n{number}"]
     text = text_of(*words, exit=7)
-    assert text.count("\n") <= 24 and "\033" not in text and " more failures" in text
-    assert "sm_80-29.so" in text.splitlines()[2]
+    assert text.count("\n") <= 24 and "\033" not in text and "--json has 25 more" in text
+    assert "sm_80-29.so" in text.splitlines()[0]

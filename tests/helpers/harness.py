@@ -169,8 +169,19 @@ REFUSE_THREADS = """
     }"""
 
 
-def findings(*arguments, exit=None, **options):
-    return document(*arguments, exit=exit, **options)["findings"]
+def answer(*arguments, exit=None, **options):
+    """The document of a command that read all of its inputs, whichever way it concluded."""
+    parsed = document(*arguments, exit=exit, **options)
+    assert parsed.get("errors", []) == []
+    return parsed
+
+
+def findings(*arguments, **options):
+    return answer(*arguments, **options)["findings"]
+
+
+def causes(*arguments, **options):
+    return answer(*arguments, **options)["causes"]
 
 
 def only(found, id, severity):

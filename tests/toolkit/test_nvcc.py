@@ -70,4 +70,4 @@ def test_run_blames_a_driver_that_the_real_runtime_finds_too_old(tmp_path, runti
     program = nvcc(tmp_path / "app", source, f"-cudart={runtime}", f"-Xlinker=-rpath={folder}")
     env = fake_driver(tmp_path, version=11080)
     (finding,) = watch(program, env=env, exit=35)["findings"]
-    assert finding["id"] == "program_fails" and "the driver for 11.8" in finding["cause"]
+    assert finding["id"] == "program_fails" and "the driver for 11.8" in finding["evidence"]

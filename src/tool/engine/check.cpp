@@ -1,6 +1,8 @@
 // check(): whether the inputs run on some GPUs.
+#include <algorithm>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include <cuprobe/check.hpp>
 #include <cuprobe/inputs.hpp>
@@ -10,6 +12,7 @@
 
 #include "core/base/failure.hpp"
 #include "core/base/limits.hpp"
+#include "core/base/paths.hpp"
 #include "core/base/ranges.hpp"
 #include "core/doctor/facts.hpp"
 #include "core/doctor/rules.hpp"
@@ -50,6 +53,29 @@ void put_machine_first(const Machine& machine, Diagnostics& diagnostics) {
   if (has_error(findings)) diagnostics.insert(diagnostics.begin(), diagnostic_of(findings[0]));
 }
 
+/// The shell turns `--machine nodes/*.json` into one machine and many paths. Those hold no device
+/// code, and the check would pass without the GPUs that they describe.
+std::vector<Error> machines_among_paths(const Survey& survey, const CheckOptions& options) {
+  const auto ending_of = [](const std::string& path) {
+    const std::string_view name = file_name(path);
+    return std::string(name.substr(std::min(name.rfind('.'), name.size())));
+  };
+  std::vector<Error> errors;
+  for (const SurveyedCode& file : survey.code) {
+    const std::string& path = file.binary.path;
+    const auto is_sibling = [&](const std::string& machine) {
+      return folder_of(with_slashes(machine)) == folder_of(path) &&
+             ending_of(machine) == ending_of(path);
+    };
+    if (file.binary.format == Format::other && any(options.machine_files, is_sibling)) {
+      errors.push_back({ErrorCode::invalid_argument, path,
+                        "it is no binary. If it is a saved machine, put --machine before each "
+                        "file, or name their folder"});
+    }
+  }
+  return errors;
+}
+
 void compare_with_baseline(const std::string& path, CheckReport& report) {
   auto comparison = guarded(path, [&] { return compare(read_saved_check(path), report); });
   if (comparison) {
@@ -82,6 +108,7 @@ Answer<CheckReport> answer_check(Inputs inputs, const CheckOptions& options,
   remarks.errors.insert(remarks.errors.begin(), fleet.errors.begin(), fleet.errors.end());
   add_all(notes_on(fleet), remarks.notes);
   const Survey survey = survey_of(std::move(inventory), inputs, destination);
+  add_all(machines_among_paths(survey, options), remarks.errors);
 
   Question question = question_for(fleet);
   question.policy = options.policy;

@@ -106,9 +106,6 @@ class Walker {
     root.is_installed = lies_in_python_packages(real_root);
     root.exclusions = std::make_shared<Exclusions>(Exclusions::for_folder(inputs_.excludes, path));
     is_confined_ = is_unpacked_system(real_root);
-    if (follows_python() && is_folder_of_packages(path)) {
-      enter_python(import_path_of_packages(normal_folder(path)), root);
-    }
     visit(root);
     while (!imported_.empty() || !links_.empty()) {
       for (; !imported_.empty(); imported_.pop_front()) {
@@ -242,6 +239,8 @@ class Walker {
       // An environment within a project is another Python's.
       if (folder.is_in_project) return;
       enter_python(import_path_of_prefix(normal_folder(folder.path)), folder);
+    } else if (follows_python() && !folder.python && is_folder_of_packages(folder.path)) {
+      enter_python(import_path_of_packages(normal_folder(folder.path)), folder);
     }
     if (any(children, [](const FolderEntry& child) { return is_image_index(child.name); })) {
       add_layout(folder, prefix);

@@ -6,6 +6,7 @@
 
 #include <cuprobe/doctor.hpp>
 
+#include "core/base/paths.hpp"
 #include "core/base/ranges.hpp"
 #include "core/base/text.hpp"
 #include "tool/advice/advice.hpp"
@@ -174,6 +175,12 @@ Message message_for(const RootCause& cause, const Situation& situation, const Ve
   if (situation.relations.is_unused(lead.package)) {
     message.evidence.push_back(cat("Nothing here is known to need ", lead.package->name,
                                    ", so it does not decide the answer."));
+  }
+  if (lead.package != nullptr && lead.package->environment != nullptr &&
+      situation.survey.environments.size() > 1) {
+    message.evidence.push_back(cat(
+        "That is in ",
+        shown_path(normal_path(lead.package->environment->folder.text()), situation.survey), '.'));
   }
   if (lead.observed) add_observation(*lead.observed, message);
   add_what_follows(cause, situation, message);

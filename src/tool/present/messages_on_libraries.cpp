@@ -140,8 +140,8 @@ Message describe(const LibraryMismatch& problem, const Telling& telling) {
   const auto& [user, need] = problem.needs[0];
   const std::string who = subject_for(*user, telling.situation);
   const std::string_view product = need->library()->product;
-  Message message =
-      saying("", {}, cat("Give it the ", product, " that it was built with, or a later one."));
+  Message message = saying(
+      "", {}, cat("Give it the release of ", product, " that it was built with, or a later one."));
   if (!need->copies.empty()) {
     message.evidence.push_back(cat(users_in(problem.needs, survey), " will get ",
                                    describe_copy(*need->copies[0], survey),

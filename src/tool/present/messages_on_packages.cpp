@@ -57,7 +57,7 @@ Message describe(const BuiltForOtherFramework& problem, const Telling& telling) 
   const std::string who = package != nullptr ? subject_for(*package, telling.situation)
                                              : subject_for(*problem.files[0], telling.situation);
   const std::string installed =
-      problem.framework != nullptr ? problem.framework->title() : "this PyTorch";
+      problem.framework != nullptr ? problem.framework->title() : "the one that was loaded";
   const bool is_users_own = package == nullptr || package->is_editable;
   Message message = saying(
       cat(telling.diagnostic.is_optional ? "an optional part of " : "", who, " was built for ",

@@ -79,7 +79,16 @@ bool takes_only_ptx(const SurveyedFile& file, const Survey& survey) {
   return !any(file.linkage.needed, makes_cubins) && !any(survey.files, gets_cubins);
 }
 
+/// Whether Triton has this same ptxas under another name, and so speaks for both.
+bool is_other_name_of_tritons(const SurveyedFile& compiler, const Survey& survey) {
+  return !compiler.triton && any(survey.files, [&](const SurveyedFile& other) {
+    return other.triton && other.size_bytes == compiler.size_bytes &&
+           other.compiler->release == compiler.compiler->release;
+  });
+}
+
 std::vector<CompilerUse> uses_of(const SurveyedFile& compiler, const Survey& survey) {
+  if (is_other_name_of_tritons(compiler, survey)) return {};
   CompilerUse plain{&compiler};
   if (compiler.triton) {
     plain.in_triton = &compiler;
