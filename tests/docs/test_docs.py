@@ -1,109 +1,110 @@
-"""The manual's samples compile, its outputs are real, and its lists are whole."""
+"""The manual's samples run and print what it shows, its links work, and its lists are whole."""
 
 import re
-import shlex
-import sys
 
 import pytest
-from harness import (
-    BUILD,
-    FIND_CUPROBE,
-    FIXTURES,
-    LINK_CUPROBE,
-    PROGRAMS,
-    SOURCE,
-    cuprobe,
-    fake_driver,
-    must,
-    run,
-    write,
-)
+from harness import SOURCE, cuprobe
+from picture import PICTURE, drawn
+from project import Project
+from samples import PAGES, TOOLKIT, output_of, rewritten
 
-PAGES = [SOURCE / "README.md", *sorted((SOURCE / "docs").glob("*.md"))]
+REFERENCE = SOURCE / "docs/reference"
+UPDATE = "If the change is meant, run scripts/update_manual.py."
+each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(SOURCE)))
 
 
-def blocks(language):
-    return [
-        pytest.param(text, id=f"{page.name}-{number}")
-        for page in PAGES
-        for number, text in enumerate(
-            re.findall(rf"```{language}\n(.*?)```", page.read_text(), re.S)
-        )
-    ]
+@each_page
+def test_the_samples_print_what_the_page_shows(page):
+    text, is_whole = rewritten(page)
+    assert page.read_text() == text, UPDATE
+    if not is_whole:
+        pytest.skip(f"some samples need nvcc of {TOOLKIT}")
 
 
-@pytest.mark.parametrize("code", blocks("cpp"))
-def test_a_sample_compiles(code, tmp_path):
-    if "int main" not in code:
-        header = "survey" if re.search(r"::(check|scan|run|diagnose_inputs)\(", code) else "cuprobe"
-        code = f"#include <cuprobe/{header}.hpp>\n#include <iostream>\nint main() {{\n{code}}}\n"
-    source = write(tmp_path / "sample.cpp", code)
-    libraries = [f"-L{BUILD}/src/tool", "-lcuprobe_survey", *LINK_CUPROBE]
-    libraries.append(f"-iquote{SOURCE}/include/cuprobe")  # Stands in for the two files.
-    must("c++", "-std=c++17", "-Wall", "-Werror", source, *libraries, "-o", tmp_path / "sample")
+def test_the_picture_is_current():
+    assert PICTURE.read_text() == drawn(), UPDATE
 
 
-@pytest.mark.parametrize("session", blocks("console"))
-def test_a_session_is_what_the_command_prints(session, tmp_path):
-    """Among the fixture programs, on the recorded H100."""
-    env = fake_driver(tmp_path)
-    for step in re.split(r"^\$ cuprobe", session, flags=re.M)[1:]:
-        arguments, shown = step.split("\n", 1)
-        assert cuprobe(*shlex.split(arguments), cwd=PROGRAMS, env=env, exit=None).stdout == shown
+def prose_of(page):
+    return re.sub(r"^```.*?^```$", "", page.read_text(), flags=re.S | re.M)
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def anchors_of(page):
+    headings = re.findall(r"^#+ (.*)", prose_of(page), re.M)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+@each_page
 def test_links_lead_somewhere(page):
-    links = re.findall(r"\w\]\((?!https:)([^)#]+)", page.read_text())
-    assert [link for link in links if not (page.parent / link).exists()] == []
+    def is_broken(link):
+        path, _, anchor = link.partition("#")
+        target = page.parent / path if path else page
+        return not target.exists() or (anchor and anchor not in anchors_of(target))
+
+    assert list(filter(is_broken, re.findall(r"\]\((?!https:)([^)]+)\)", prose_of(page)))) == []
 
 
-def test_every_finding_on_an_environment_is_listed():
-    rules = "".join(file.read_text() for file in (SOURCE / "src/tool/rules").glob("*.cpp"))
-    ids = set(re.findall(r'\{\s*"([a-z]+(?:_[a-z]+)+)",\s*(?:Sev|\w+\.sev|sees)', rules))
-    listed = set(re.findall(r"`(\w+)`", (SOURCE / "docs/environments.md").read_text()))
-    assert len(ids) > 10 and ids - listed == set()
+def test_the_readme_leads_to_every_page():
+    readme = (SOURCE / "README.md").read_text()
+    unlinked = [page.name for page in PAGES if f"({page.relative_to(SOURCE)})" not in readme]
+    assert unlinked == ["README.md"]
 
 
-def test_every_finding_is_listed():
-    rules = "".join(file.read_text() for file in (SOURCE / "src/core/doctor").glob("*rules.cpp"))
-    ids = set(re.findall(r'"([a-z]+(?:_[a-z]+)+)"', rules))
-    listed = set(re.findall(r"`(\w+)`", (SOURCE / "docs/troubleshooting.md").read_text()))
-    assert len(ids) > 30 and ids - listed == set()
+def test_the_table_of_findings_is_the_sources():
+    source = (SOURCE / "src/core/doctor/findings.inc").read_text()
+    effects = re.findall(r"^CUPROBE_FINDING\((\w+), (\w+)\)", source, re.M)
+    rows = re.findall(r"^\| `(\w+)` \|.*\|(.*)\|$", (REFERENCE / "findings.md").read_text(), re.M)
+    words = {"": "passes", "exit 3": "undecided"}
+    assert effects and sorted((id, words[cell.strip()]) for id, cell in rows) == sorted(effects)
 
 
-@pytest.mark.parametrize("command", ["devices", "scan", "check", "doctor", "run"])
+@pytest.mark.parametrize("command", ["devices", "scan", "check", "doctor", "run", "gpus"])
 def test_every_option_is_listed(command):
-    options = set(re.findall(r"--[a-z-]+", cuprobe(command, "--help").stdout))
-    assert options - set(re.findall(r"--[a-z-]+", (SOURCE / "docs/cli.md").read_text())) == set()
+    page = (REFERENCE / ("run.md" if command == "run" else "commands.md")).read_text()
+    options = set(re.findall(r"--[a-z-]+", cuprobe(command, "--help").stdout)) - {"--help"}
+    assert options - set(re.findall(r"--[a-z-]+", page)) == set()
 
 
-def test_the_c_example(tmp_path):
-    strict = ["-std=c99", "-Wall", "-Wextra", "-Wpedantic", "-Werror"]
-    must("cc", *strict, SOURCE / "examples/check.c", *LINK_CUPROBE, "-o", tmp_path / "check")
-    for gpu, exit, words in [
-        ("H100", 0, "native: "),
-        ("T4", 1, "fails: "),
-        ("?", 2, "unknown GPU"),
-    ]:
-        done = run(tmp_path / "check", PROGRAMS / "native", gpu, env=FIND_CUPROBE)
-        assert done.returncode == exit and words in done.stdout + done.stderr
+def names_in(page):
+    """The identifiers that start a span of code."""
+    return set(re.findall(r"(?<![^\s(\[])`([A-Za-z_]\w*)", prose_of(page)))
 
 
-def on_an_h100(folder):
-    fake_driver(folder)
-    return {**FIND_CUPROBE, "CUPROBE_LIBCUDA": folder / "libcuda.so.1"}
+def words_in(*patterns):
+    files = [file for pattern in patterns for file in SOURCE.glob(pattern)]
+    return {word for file in files for word in re.findall(r"\w+", file.read_text())}
 
 
-def test_the_python_example(tmp_path):
-    output = must(sys.executable, SOURCE / "examples/probe.py", env=on_an_h100(tmp_path))
-    assert output == "0 NVIDIA H100 80GB HBM3 9.0\n"
+@pytest.mark.parametrize("page", ["cpp-api.md", "c-api.md"])
+def test_the_api_reference_shows_only_names_that_exist(page):
+    of_others = {"CUDA_VISIBLE_DEVICES", "GLIBCXX_3", "LoadLibrary", "SIGCHLD"}
+    of_others |= {"dl_iterate_phdr", "dlopen", "pthread_cancel"}
+    ours = words_in("include/cuprobe/*", "src/packaging/two_files/*")
+    assert names_in(REFERENCE / page) - ours - of_others == set()
 
 
-def test_the_back_end_example(tmp_path):
-    program = tmp_path / "choose"
-    must("c++", "-std=c++17", SOURCE / "examples/choose_backend.cpp", *LINK_CUPROBE, "-o", program)
-    images = FIXTURES / "selection/images"
-    plugins = ["sm_80-13.0.fatbin", "sm_90-13.0.fatbin"]
-    env = {"LD_LIBRARY_PATH": f"{BUILD}/src/core:{fake_driver(tmp_path)['LD_LIBRARY_PATH']}"}
-    assert must(program, *plugins, env=env, cwd=images).endswith(f"Load {plugins[1]}\n")
+def test_the_python_reference_is_the_module():
+    code = """
+import cuprobe, dataclasses
+for name in sorted(set(cuprobe.__all__) - {"Record", "Verdict"}):
+    kind = getattr(cuprobe, name)
+    print(name, *[each.name for each in dataclasses.fields(kind)] if dataclasses.is_dataclass(kind) else [])
+"""
+    page = (REFERENCE / "python-api.md").read_text()
+    for line in output_of(Project(), f"python - <<'END'{code}END").splitlines():
+        name, *attributes = line.split()
+        assert re.search(rf"[`.]{name}[`(]", page), name
+        if attributes:
+            (row,) = re.findall(rf"^\| `{name}` \|(.*)", page, re.M)
+            shown = set(re.findall(r"`(\w+)`", row)) - {"capability"}  # That one is a property.
+            assert shown == set(attributes) - {"json"}
+
+
+def test_the_architecture_names_files_and_functions_that_exist():
+    page = prose_of(SOURCE / "docs/architecture.md")
+    places = re.findall(r"`(\w+)\(\)`\s+in\s+`([\w/.]+)`", page)
+    assert len(places) > 10
+    for function, file in places:
+        assert f" {function}(" in (SOURCE / "src/tool" / file).read_text(), (function, file)
+    folders = {each.name for each in SOURCE.glob("src/[ct]*/*") if each.is_dir()}
+    assert folders - set(re.findall(r"`(\w+)`", page)) == set()
