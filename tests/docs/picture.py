@@ -60,7 +60,7 @@ def drawn():
     width, height = round(longest * CELL_WIDTH) + 2 * MARGIN, len(rows) * LINE_HEIGHT + 2 * MARGIN
     svg = [
         f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {width} {height}" width="{width}"',
-        ' font-family="Menlo, Consolas, DejaVu Sans Mono, monospace" font-size="14">',
+        ' font-family="DejaVu Sans Mono, Menlo, Consolas, monospace" font-size="14">',
         f'<rect width="{width}" height="{height}" rx="8" fill="#0d1117"/>',
     ]
     for number, row in enumerate(rows, start=1):

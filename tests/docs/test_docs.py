@@ -88,7 +88,8 @@ def test_the_python_reference_is_the_module():
 import cuprobe, dataclasses
 for name in sorted(set(cuprobe.__all__) - {"Record", "Verdict"}):
     kind = getattr(cuprobe, name)
-    print(name, *[each.name for each in dataclasses.fields(kind)] if dataclasses.is_dataclass(kind) else [])
+    fields = dataclasses.fields(kind) if dataclasses.is_dataclass(kind) else []
+    print(name, *[each.name for each in fields])
 """
     page = (REFERENCE / "python-api.md").read_text()
     for line in output_of(Project(), f"python - <<'END'{code}END").splitlines():
