@@ -1,10 +1,8 @@
 """Why a GPU goes unused although no kernel is missing. Each fault has a sound twin."""
 
-import json
-
 import pytest
 import shapes
-from harness import cuprobe, document, fake_driver, findings, only, write
+from harness import cuprobe, document, fake_contexts, fake_driver, findings, only, write
 from stand_ins import banner, distribution, install, program, runpath, site_packages
 
 pytestmark = pytest.mark.usefixtures("no_search_path")
@@ -218,16 +216,6 @@ def test_sources_of_an_installed_package_are_not_opened(venv):
     cuprobe("check", write(venv / "x.py", failing).parent, *H100, exit=1)
 
 
-def machine(folder, *gpus):
-    """Each GPU is its answer to a request for a context, and its attributes."""
-    env = fake_driver(folder, [{"attributes": attributes} for _, attributes in gpus])
-    recorded = json.loads((folder / "machine.json").read_text())
-    for device, (answer, _) in zip(recorded["devices"], gpus):
-        device["cuDevicePrimaryCtxRetain"] = answer
-    write(folder / "machine.json", json.dumps(recorded))
-    return env
-
-
 @pytest.mark.parametrize(
     "gpus, severity, exit",
     [
@@ -240,12 +228,12 @@ def machine(folder, *gpus):
 )
 def test_a_gpu_that_gives_no_context(tmp_path, gpus, severity, exit):
     timeout = ["--timeout", 3] if gpus[0][0] == "hang" else []
-    found = findings("doctor", *timeout, env=machine(tmp_path, *gpus), exit=exit)
+    found = findings("doctor", *timeout, env=fake_contexts(tmp_path, *gpus), exit=exit)
     only(found, "context_failed", severity)
 
 
 def test_a_gpu_without_memory_pools(tmp_path):
-    found = findings("doctor", env=machine(tmp_path, (0, {"115": 0})), exit=0)
+    found = findings("doctor", env=fake_contexts(tmp_path, (0, {"115": 0})), exit=0)
     assert "cudaMallocAsync" in only(found, "no_memory_pools", "note")
 
 

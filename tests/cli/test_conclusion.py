@@ -4,7 +4,9 @@ import json
 import random
 
 import pytest
-from harness import FIXTURES, PROGRAMS, cuprobe, document, only, write
+import shapes
+from harness import FIXTURES, PROGRAMS, cuprobe, document, fake_driver, only, write
+from roots import needs_no_driver
 from stand_ins import (
     banner,
     distribution,
@@ -184,3 +186,18 @@ def test_any_check_passes_against_its_own_answer(tmp_path, seed):
     arguments = [*paths, "--gpu", ",".join(gpus)]
     saved = write(tmp_path / "saved.json", cuprobe("check", *arguments, "--json", exit=None).stdout)
     assert ends(0, *arguments, "--baseline", saved)["baseline"]["regressions"] == []
+
+
+def test_a_gpu_that_refuses_work_does_not_pass(tmp_path):
+    env = fake_driver(tmp_path, [{"attributes": {"20": 2}}])
+    kernels = write(tmp_path / "k.so", shapes.library("sm_90"))
+    only(ends(1, kernels, env=env)["causes"], "compute_prohibited", "error")
+
+
+@needs_no_driver
+def test_a_jit_does_not_pass_without_the_drivers_compiler(tmp_path):
+    env = fake_driver(tmp_path)
+    (tmp_path / "libnvidia-ptxjitcompiler.so.1").unlink()
+    ends(0, write(tmp_path / "native.so", shapes.library("sm_90")), env=env)
+    report = ends(1, write(tmp_path / "jit.so", shapes.library("compute_80")), env=env)
+    assert report["causes"][0]["id"] == "jit_compiler_missing"

@@ -17,6 +17,7 @@ from harness import (
     timeout_for,
     write,
 )
+from roots import needs_no_driver
 
 CARD = {
     "sys/bus/pci/devices/0000:00:06.0/vendor": "0x10de\n",
@@ -24,11 +25,6 @@ CARD = {
 }
 MODULE = {**CARD, "sys/module/nvidia/version": "580.178.04\n", "proc/driver/nvidia/gpus/0/x": ""}
 HEALTHY = {**MODULE, "dev/nvidiactl": "", "dev/nvidia-uvm": "", "dev/nvidia0": ""}
-
-needs_no_driver = pytest.mark.skipif(
-    document("devices")["driver"]["path"] is not None,
-    reason="the system loader finds a libcuda here",
-)
 
 
 @pytest.fixture

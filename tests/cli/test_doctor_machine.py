@@ -1,32 +1,21 @@
 """Faults of the GPU, its kernel module, a container, MIG and WSL, each on a made-up root."""
 
 import pytest
-from harness import NO_DRIVER, document, fake_driver, must, write
-
-GTX_1050, K80, H100, GH200, RTX_4090, RTX_5090 = 0x1C8D, 0x102D, 0x2330, 0x2342, 0x2684, 0x2B85
-CONTAINER = {".dockerenv": ""}
-WSL = {"dev/dxg": ""}
-MIG = "proc/driver/nvidia/capabilities/gpu0/mig"
-
-
-def cards(*ids):
-    facts = [{"vendor": "0x10de", "class": "0x030000", "device": hex(id)} for id in ids]
-    return {
-        f"sys/bus/pci/devices/0000:0{slot}:00.0/{name}": value + "\n"
-        for slot, card in enumerate(facts)
-        for name, value in card.items()
-    }
-
-
-def module(release, open):
-    kind = "Open Kernel Module for x86_64" if open else "x86_64 Kernel Module"
-    return {
-        "proc/driver/nvidia/version": f"NVRM version: NVIDIA UNIX {kind}  {release}  Mon\n",
-        **dict.fromkeys(["dev/nvidiactl", "dev/nvidia-uvm", "dev/nvidia0", "dev/nvidia1"], ""),
-    }
-
-
-SERVER = {**cards(H100), **module("580.178.04", open=True)}
+from harness import NO_DRIVER, document, fake_driver, write
+from roots import (
+    CONTAINER,
+    GH200,
+    GTX_1050,
+    H100,
+    K80,
+    MIG,
+    RTX_4090,
+    RTX_5090,
+    SERVER,
+    WSL,
+    cards,
+    module,
+)
 
 
 @pytest.fixture
@@ -79,25 +68,6 @@ def test_a_dropped_gpu_beside_one_that_works_is_a_warning(doctor):
     findings = doctor({**cards(RTX_4090, GTX_1050), **module("595.45", open=True)})
     assert list(findings) == ["gpu_dropped_by_driver"]
     assert " warning " in findings["gpu_dropped_by_driver"]
-
-
-@pytest.fixture(scope="module")
-def cgroup(tmp_path_factory):
-    """Stands in for a device cgroup: EPERM for each path that contains $DENIED."""
-    source = b"""
-        #include <errno.h>
-        #include <fcntl.h>
-        #include <stdlib.h>
-        #include <string.h>
-        #include <unistd.h>
-        int access(const char* path, int mode) {
-          if (!strstr(path, getenv("DENIED"))) return faccessat(AT_FDCWD, path, mode, 0);
-          errno = EPERM;
-          return -1;
-        }"""
-    library = tmp_path_factory.mktemp("cgroup") / "deny.so"
-    must("cc", "-shared", "-fPIC", "-xc", "-", "-o", library, stdin=source)
-    return {"LD_PRELOAD": library}
 
 
 @pytest.mark.parametrize(
@@ -177,3 +147,27 @@ def test_a_stub_under_the_unversioned_name(doctor, tmp_path, folders, ids):
 )
 def test_an_error_code_is_explained(doctor, code, id):
     assert f"error {code} (CUDA_ERROR_" in doctor(SERVER, cuInit=code)[id]
+
+
+@pytest.mark.parametrize(
+    "files, words",
+    [
+        ({}, "nvidia-ctk runtime configure"),
+        ({"etc/cdi/nvidia.yaml": ""}, "--device nvidia.com/gpu=all"),
+        ({"usr/bin/nvidia-container-runtime-hook": ""}, None),
+        ({"etc/docker/daemon.json": '{"runtimes": {"nvidia": {}}}'}, None),
+        (CONTAINER, None),
+    ],
+)
+def test_a_docker_host_without_gpu_support(doctor, files, words):
+    findings = doctor({**SERVER, "usr/bin/dockerd": "", **files})
+    assert list(findings) == (["docker_without_gpu"] if words else [])
+    assert not words or words in findings["docker_without_gpu"]
+
+
+@pytest.mark.parametrize(
+    "kernel, is_first", [("4.4.0-19041-Microsoft", True), ("6.6.87-microsoft-standard-WSL2", False)]
+)
+def test_wsl_1(doctor, kernel, is_first):
+    findings = doctor({"proc/sys/kernel/osrelease": kernel + "\n"}, NO_DRIVER)
+    assert (list(findings) == ["wsl_1"]) == is_first and findings

@@ -239,3 +239,23 @@ def test_a_runtime_of_a_later_major_than_the_driver(tmp_path, then):
 def test_a_runtime_that_the_driver_serves(tmp_path, name):
     env = fake_driver(tmp_path, version=12040)
     assert findings(f"plugin={runtime(name)}", "fail", env=env, exit=7) == []
+
+
+def test_a_device_number_past_the_mask():
+    env = {"CUDA_VISIBLE_DEVICES": "3"}
+    (finding,) = findings("open", "device=3", env=env, exit=7)
+    assert finding["id"] == "device_number_past_mask"
+    assert findings("open", "device=3", "succeed", env=env) == []
+    assert findings("open", "device=0", env=env) == []
+
+
+def test_pythons_own_modules_are_not_blamed():
+    code = "import ctypes; ctypes.CDLL('libcudnn.so.7')"
+    (cause,) = watch(sys.executable, "-c", code, exit=1)["causes"]
+    assert "libcudnn.so.7" in cause["cause"] and "_ctypes" not in str(cause)
+
+
+def test_a_library_that_was_sought_in_many_folders_is_one():
+    tries = [f"try=/opt/cuda{number}/libcudnn.so.7" for number in range(5)]
+    (cause,) = watch(PROGRAM, *tries)["causes"]
+    assert cause["cause"] == "steps needs libcudnn.so.7, which was not found."

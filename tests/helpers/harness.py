@@ -145,6 +145,16 @@ def fake_driver(folder, devices=({},), version=13000, **changes):
     return {"LD_LIBRARY_PATH": str(folder)}
 
 
+def fake_contexts(folder, *gpus):
+    """Each GPU is its answer to a request for a context, and its attributes."""
+    env = fake_driver(folder, [{"attributes": attributes} for _, attributes in gpus])
+    recorded = json.loads((folder / "machine.json").read_text())
+    for device, (answer, _) in zip(recorded["devices"], gpus):
+        device["cuDevicePrimaryCtxRetain"] = answer
+    write(folder / "machine.json", json.dumps(recorded))
+    return env
+
+
 def timeout_for(answer):
     """Short only where it will run out, so that a busy machine fails no test."""
     return ["--timeout", 0.5] if answer == "hang" else []

@@ -1,17 +1,16 @@
 import json
 import os
-import re
 import signal
 import subprocess
 import tarfile
 
 import pytest
+import shapes
 from harness import (
     NO_DRIVER,
     PLUGIN,
     PROGRAMS,
     REFUSE_THREADS,
-    SOURCE,
     T4,
     cuprobe,
     document,
@@ -294,26 +293,23 @@ def test_the_module_is_the_command(environment):
         assert ours.returncode == theirs.returncode
 
 
-def manual(language):
-    return re.findall(rf"```{language}\n(.*?)```", (SOURCE / "docs/python.md").read_text(), re.S)
-
-
-@pytest.mark.parametrize("code", manual("python"), ids=lambda code: code.splitlines()[2][:20])
-def test_a_sample_of_the_manual_prints_something(python, h100, stale_package, code):
-    assert python(code, env=h100, cwd=PROGRAMS)
-
-
-def test_an_extension_asks_about_itself(python, h100):
+@pytest.mark.parametrize("call", ["check", "doctor"])
+def test_a_result_has_the_commands_causes_and_text(python, h100, tmp_path, call):
+    stale = write(tmp_path / "k.so", shapes.library("sm_80"))
     code = f"""
-        import types, warnings
-        _kernels = types.SimpleNamespace(__file__=sys.argv[1])
-        with warnings.catch_warnings(record=True) as caught:
-            exec({manual("py")[0]!r})
-        print([str(each.message) for each in caught])
+        result = cuprobe.{call}(sys.argv[1])
+        print([(each.id, each.cause, list(each.affects)) for each in result.causes])
+        print(result)
     """
-    assert "not sm_90" in python(code, STALE, env=h100)
-    assert python(code, NATIVE, env=h100) == "[]"
-    assert python(code, STALE, env=NO_DRIVER) == "[]"
+    listed, text = python(code, stale, env=h100).split("\n", 1)
+    told = document(call, stale, env=h100, exit=1)["causes"]
+    assert told and listed == str([(each["id"], each["cause"], each["affects"]) for each in told])
+    assert text == cuprobe(call, stale, env=h100, exit=1).stdout.strip()
+
+
+def test_a_doctors_report_is_false_where_cuda_is_unusable(python, h100):
+    code = "print(bool(cuprobe.doctor()))"
+    assert (python(code, env=h100), python(code, env=NO_DRIVER)) == ("True", "False")
 
 
 def test_capabilities_compare_as_numbers(python, tmp_path):

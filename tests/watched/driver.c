@@ -46,6 +46,11 @@ int cuDeviceGetCount(int* count) {
   *count = read_gpus(gpus);
   return initialised ? 0 : 3;
 }
+int cuDeviceGet(int* device, int number) {
+  int gpus[2];
+  *device = number;
+  return number < read_gpus(gpus) ? 0 : 101;
+}
 int cuCtxGetDevice(int* device) {
   *device = setting("FAKE_CONTEXT", -1);
   return *device < 0 ? 201 : 0;
@@ -90,6 +95,7 @@ int cuGetProcAddress_v2(const char* name, void** call, int version, long flags, 
   if (strcmp(name, #symbol) == 0) *call = (void*)symbol
   *call = strcmp(name, "cuGetProcAddress") == 0 ? (void*)cuGetProcAddress_v2 : NULL;
   OFFER(cuInit);
+  OFFER(cuDeviceGet);
   OFFER(cuGetExportTable);
   OFFER(cuModuleLoad);
   OFFER(cuModuleLoadData);

@@ -80,6 +80,7 @@ static void take_step(const char* verb, const char* text) {
   STEP("version") print_version();
   STEP("has") print_presence(text);
   STEP("ask") find(text);
+  STEP("device") failed |= ((int (*)(void*, int))find("cuDeviceGet"))(&kernel, atoi(text)) != 0;
   STEP("answer")((void (*)(int))dlsym(driver, "fake_answer"))(atoi(text));
   STEP("from") take_from_library(text);
   STEP("read") read_into_memory(text);
