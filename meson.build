@@ -1,5 +1,5 @@
 project('cuprobe', 'cpp',
-  version: '1.1.0',
+  version: '1.2.0',
   meson_version: '>=1.0.0',
   default_options: [
     'cpp_std=c++17',

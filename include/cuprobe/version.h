@@ -3,7 +3,7 @@
 #define CUPROBE_VERSION_H
 
 #define CUPROBE_VERSION_MAJOR 1
-#define CUPROBE_VERSION_MINOR 1
+#define CUPROBE_VERSION_MINOR 2
 #define CUPROBE_VERSION_PATCH 0
 
 /** 10203 for 1.2.3, for use in `#if`. */
