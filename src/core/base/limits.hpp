@@ -1,4 +1,4 @@
-// What an input may ask of us. docs/inputs.md lists the same limits for users.
+// What an input may ask of us. docs/reference/inputs.md lists the same limits for users.
 #pragma once
 
 #include <cstddef>

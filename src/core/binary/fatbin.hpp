@@ -1,4 +1,4 @@
-// The headers of a fatbinary. docs/fatbin-format.md describes the format.
+// The headers of a fatbinary. docs/how-it-decides/fatbin-format.md describes the format.
 #pragma once
 
 #include <cstddef>

@@ -21,7 +21,8 @@ bool lies_with_driver(Cause cause);
 bool loads(Cause cause);
 bool wants_newer_driver(Cause cause);
 
-/// Whether one target can run on one GPU. docs/compatibility.md gives the rules and their sources.
+/// Whether one target can run on one GPU. docs/how-it-decides/files.md gives the rules and their
+/// sources.
 enum class Fit { no, maybe, yes };
 
 /// LTO IR fits as PTX does. That says what a linker can make of it, not what the driver loads.

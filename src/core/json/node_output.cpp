@@ -116,7 +116,7 @@ bool may_be_json(std::string_view line) {
 }
 
 /// Without a prefix, only its words tell a node's failure from a banner. These are the three cases
-/// that docs/gpus.md promises.
+/// that docs/reference/gpus.md promises.
 bool reports_failure(std::string_view line) {
   const std::string words = lower(line);
   return contains(words, "cuprobe: ") || contains(words, "timed out") ||

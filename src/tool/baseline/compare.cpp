@@ -60,13 +60,19 @@ std::optional<std::size_t> twin_of(const Column& column, const SavedCheck& basel
 
 std::size_t loading(const UnitCounts& units) { return units.native + units.jit; }
 
+/// "native", or "native in 3 source files and failing in 1".
 std::string state_of(const UnitCounts& units) {
+  std::vector<std::pair<std::size_t, const char*>> states{{units.native, "native"},
+                                                          {units.jit, "compiled by a JIT"},
+                                                          {units.fails, "failing"},
+                                                          {units.unknown, "unknown"}};
+  remove_where(states, [](const auto& state) { return state.first == 0; });
   std::vector<std::string> parts;
-  if (units.native > 0) parts.push_back(cat(units.native, " native"));
-  if (units.jit > 0) parts.push_back(cat(units.jit, " by JIT"));
-  if (units.fails > 0) parts.push_back(cat(units.fails, " failing"));
-  if (units.unknown > 0) parts.push_back(cat(units.unknown, " unknown"));
-  return parts.empty() ? "no device code" : join(parts);
+  for (const auto& [count, state] : states) {
+    parts.push_back(
+        cat(state, " in ", parts.empty() ? count_of(count, "source file") : cat(count)));
+  }
+  return parts.empty() ? "absent" : join(parts, " and ");
 }
 
 /// New kernels for other GPUs are no loss. Code that loaded and no longer does is one, even where

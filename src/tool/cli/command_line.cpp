@@ -204,7 +204,8 @@ class Parser {
     command.add_option("PATH", inputs.paths,
                        "Binaries, folders, wheels, tarballs, images, or - for stdin");
     add_number(command, "--pid", inputs.pid, 1, "Every module that this process has loaded");
-    command.add_flag("--deps", inputs.dependencies, "Also the libraries that each PATH needs");
+    command.add_flag("--deps", inputs.dependencies,
+                     "Also read every library that a PATH needs, the system's too");
     add_list(command, "--exclude", inputs.excludes, "GLOB",
              "Leave out the files and folders that match");
     command.add_flag("--decode-all", inputs.inspect.decode_all,

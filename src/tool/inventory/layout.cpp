@@ -20,7 +20,7 @@ constexpr const char* kOciMarker = "oci-layout";
 constexpr std::string_view kDocumentKeys[] = {"\"layers\"", "\"Layers\"", "\"manifests\"",
                                               "\"rootfs\"", "\"Env\"",    "\"architecture\""};
 
-// docs/inputs.md lists these limits for users.
+// docs/reference/inputs.md lists these limits for users.
 constexpr std::size_t kMaxLayers = 4096;
 constexpr std::size_t kMaxManifests = 1024;
 

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include <cuprobe/check.hpp>
@@ -33,6 +34,10 @@
 
 namespace cuprobe {
 namespace {
+
+constexpr const char* kHelpOnLimits =
+    "Using that code gives \"no kernel image is available\". `cuprobe run` shows whether a program "
+    "does.";
 
 /// The flags for nvcc, and for the one build system that the file shows signs of.
 std::string help_with_flags(const BuildFlags& flags, const SurveyedCode& file) {
@@ -98,6 +103,21 @@ std::string reason_for(std::size_t file, std::size_t column, const Telling& tell
   return cat(names_of({file}, telling.survey)[0], ": ", assessment.reason, '.');
 }
 
+/// Of the files that fail as the first does, the one with the most code. Users know PyTorch's
+/// libtorch_cuda.so, and none of its small modules.
+std::size_t best_example_of(const std::vector<std::size_t>& files, std::size_t column,
+                            const Telling& telling) {
+  const auto cause_of = [&](std::size_t file) {
+    return telling.verdicts.files[file].outcomes[column].cause;
+  };
+  const auto rank = [&](std::size_t file) {
+    return std::pair(cause_of(file) == cause_of(files[0]),
+                     telling.survey.code[file].binary.containers.size());
+  };
+  return *std::max_element(files.begin(), files.end(),
+                           [&](std::size_t a, std::size_t b) { return rank(a) < rank(b); });
+}
+
 /// The driver's update is a way out of its own, so it gets a line of its own.
 void add_help(const PackageTrouble& problem, const Telling& telling, Message& message) {
   const Distribution& package = telling.package();
@@ -160,9 +180,11 @@ Message describe_failure(const PackageTrouble& problem, const Telling& telling) 
     message.evidence.push_back(as_sentence(doubt));
   }
   if (lead.cuda) message.evidence.push_back(cat(lead.name, " is built for CUDA ", *lead.cuda, '.'));
-  message.evidence.push_back(reason_for(outcome.at_fault[0], column, telling));
+  const std::size_t example = best_example_of(outcome.at_fault, column, telling);
+  message.evidence.push_back(reason_for(example, column, telling));
   if (outcome.at_fault.size() > 1) {
-    const std::vector<std::size_t> others(outcome.at_fault.begin() + 1, outcome.at_fault.end());
+    std::vector<std::size_t> others = outcome.at_fault;
+    remove_where(others, [&](std::size_t file) { return file == example; });
     message.evidence.push_back(
         cat("The same goes for ", first_few(names_of(others, telling.survey), 2), '.'));
   }
@@ -181,9 +203,7 @@ Message describe_limits(const PackageTrouble& problem, const Telling& telling) {
                  name_of_gpus(telling.diagnostic.columns, telling.situation.columns),
                  is_whole ? " without " : " without part of ", short_path(names[0], telling.survey),
                  names.size() > 1 ? cat(" and ", count_of(names.size() - 1, "more file")) : ""),
-             {reason_for(files[0], column, telling)},
-             "Using that code gives \"no kernel image is available\". `cuprobe run` shows whether "
-             "a program does.");
+             {reason_for(files[0], column, telling)}, kHelpOnLimits);
   if (telling.diagnostic.severity == Severity::error) {
     message.evidence.emplace_back("With --require complete, that does not pass.");
   }
@@ -213,7 +233,9 @@ void add_help(std::size_t file, const Telling& telling, Message& message) {
   if (!each.empty()) texts.push_back(help_with_flags(flags, telling.survey.code[file]));
   if (texts.empty()) {
     texts.emplace_back(
-        "`cuprobe check --ask-driver` on such a GPU has the driver itself load the code.");
+        telling.diagnostic.id == FindingId::program_limited
+            ? kHelpOnLimits
+            : "`cuprobe check --ask-driver` on such a GPU has the driver itself load the code.");
   }
   message.help = texts[0];
   message.more_help.assign(texts.begin() + 1, texts.end());

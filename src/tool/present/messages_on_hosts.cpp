@@ -112,11 +112,12 @@ Message describe(const ImageNeedsNewerDriver& problem, const Telling& telling) {
   const auto wanted = consume(first, "cuda>=") ? consume_version<CudaVersion>(first) : std::nullopt;
   const std::size_t others = requirement.clauses.size() - 1;
   Message message = saying(
-      cat("the container runtime will not start ", name_of_image(*problem.image, telling.survey),
-          ", since ", drivers_at_hand(telling.diagnostic.columns, telling.situation)),
+      cat(name_of_image(*problem.image, telling.survey), " needs ",
+          wanted ? name_of_driver(*wanted, first_gpu_of(telling)) + " or later" : "another driver",
+          " to start, and ", drivers_at_hand(telling.diagnostic.columns, telling.situation)),
       {cat("The image has ", requirement.variable, '=', requirement.clauses[0],
            others > 0 ? cat(" or ", count_of(others, "other clause")) : "",
-           ". The runtime checks that, unless it is in CDI mode.")},
+           ". The container runtime checks that, unless it is in CDI mode.")},
       wanted ? cat("Update to ", name_of_driver(*wanted, first_gpu_of(telling)), " or later.")
              : "Use a driver that meets it.");
   message.more_help = {

@@ -61,10 +61,13 @@ std::string help_without_a_package(const LibraryMissing& problem) {
   for (const UnmetNeed& unmet : problem.needs) {
     const NvidiaLibrary* library = unmet.need->library();
     if (library == nullptr) return "Install it where the dynamic linker finds it.";
-    insert_sorted(products, std::string(library->product));
+    // An add-on such as cuDNN has versions of its own, and not each is built for every CUDA.
+    const std::vector<int> version = version_in_name(unmet.need->name);
+    const bool is_add_on = library->release == NvidiaLibrary::Release::add_on && !version.empty();
+    insert_sorted(products, is_add_on ? cat(library->product, ' ', version[0])
+                                      : cat(library->product, " for CUDA ", problem.cuda_major));
   }
-  return cat("Install ", first_few(products, 8), " for CUDA ", problem.cuda_major,
-             ", where the dynamic linker finds it.");
+  return cat("Install ", first_few(products, 8), ", where the dynamic linker finds it.");
 }
 
 Message describe_wrong_build(const LibraryMissing& problem, const Telling& telling) {

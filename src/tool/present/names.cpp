@@ -19,6 +19,7 @@
 namespace cuprobe {
 
 std::string shown_path(std::string_view path, std::string_view working_folder) {
+  if (path == "-") return "standard input";
   std::string_view rest = path;
   const bool is_below = working_folder.size() > 1 && consume(rest, working_folder);
   return is_below ? (rest.empty() ? "." : std::string(rest)) : std::string(path);
@@ -117,7 +118,11 @@ std::string readable_symbol(const std::string& symbol) {
 }
 
 std::string as_sentence(std::string words) {
-  if (!words.empty() && words[0] >= 'a' && words[0] <= 'z') {
+  // A name such as sm_90 or libcuda keeps its spelling.
+  const std::string first = words.substr(0, words.find_first_of(" ,"));
+  const bool is_name =
+      !std::all_of(first.begin(), first.end(), is_letter) || starts_with(first, "lib");
+  if (!is_name && !first.empty() && first == lower(first)) {
     words[0] = static_cast<char>(words[0] - 'a' + 'A');
   }
   return ends_with(words, ".") ? words : words + '.';

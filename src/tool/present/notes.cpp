@@ -41,7 +41,8 @@ std::string note_on(const std::vector<Error>& unread_data) {
 }
 
 std::string note_on(const ListedImage& image) {
-  return cat(image.path, " is ", image.name.empty() ? "an image" : "the image " + image.name,
+  return cat(shown_path(image.path, ""), " is ",
+             image.name.empty() ? "an image" : "the image " + image.name,
              image.platform.empty() ? "" : " for " + image.platform, '.');
 }
 
@@ -58,8 +59,8 @@ void add_image_requirements(const Situation& situation, Notes& notes) {
   for (const ContainerImage& image : situation.survey.images) {
     for (const ImageRequirement& requirement : requirements_of(image)) {
       notes.push_back(cat("Whatever its code needs, ",
-                          image.name.empty() ? image.path() : image.name, " starts only where ",
-                          requirement.clauses[0],
+                          image.name.empty() ? shown_path(image.path(), "") : image.name,
+                          " starts only where ", requirement.clauses[0],
                           requirement.clauses.size() > 1 ? " or another clause" : "", " of ",
                           requirement.variable, " holds. Name a driver to have that checked."));
     }

@@ -112,7 +112,7 @@ std::string to_text(const Page& page, Colours colours) {
     text += cat('\n', page.place.empty() ? "" : line_of("In ", page.place + ':'),
                 to_text(page.verdicts, colours), '\n');
   }
-  text += to_text(page.sizes, colours, "", 1);
+  if (!page.sizes.empty()) text += '\n' + to_text(page.sizes, colours, "", 1);
   for (const std::string& note : page.notes) text += line_of("", note);
   return page.summary.empty() ? text : text + line_of("", page.summary);
 }

@@ -26,7 +26,7 @@ namespace {
 
 constexpr std::size_t kBlockBytes = 64 * kKiB;
 
-// docs/inputs.md lists these limits for users.
+// docs/reference/inputs.md lists these limits for users.
 constexpr std::uint64_t kFreeBytes = std::uint64_t{2} << 30;
 constexpr std::uint64_t kMaxRatio = 100;
 
