@@ -13,6 +13,7 @@ A part says that it is skipped where its inputs are not at hand. It finds them l
     CUPROBE_BENCH_EARLIER        another cuprobe, to set beside this one on that environment
 """
 
+import contextlib
 import os
 import shutil
 import statistics
@@ -21,6 +22,7 @@ import sys
 import tempfile
 import time
 from pathlib import Path
+from subprocess import PIPE
 from typing import Optional, Union
 
 Command = list[Union[str, Path]]
@@ -185,6 +187,7 @@ def check_environment() -> None:
         read = mib_read(command)
         cold = cold_milliseconds(command, Path(environment))
         print(f"{command[0]}: {warm:.0f} ms warm, {cold:.0f} ms cold, {read:.0f} MiB read")
+        print(f"  peak memory: {peak_mib(command):.0f} MiB")
 
 
 def scale_up() -> None:
@@ -229,6 +232,46 @@ def embed_two_files() -> None:
             print(f"the two files, {name}: {seconds:.1f} s, adds {added:.0f} KB", flush=True)
 
 
+def microseconds_per_launch(alone: Command, watched: Command) -> tuple[float, float]:
+    """Processes of both kinds take turns on one core, so that noise meets them alike."""
+    pinned: Command = ["taskset", "--cpu-list", str(max(os.sched_getaffinity(0)))]
+    with contextlib.ExitStack() as stack:
+        processes = [
+            stack.enter_context(
+                subprocess.Popen([*pinned, *command], stdin=PIPE, stdout=PIPE, bufsize=0)
+            )
+            for command in [alone, watched] * 8
+        ]
+        rounds = [[time_a_batch(process) for process in processes] for _ in range(60)]
+    typical = [statistics.median(batches) for batches in zip(*rounds)]
+    return statistics.median(typical[0::2]), statistics.median(typical[1::2])
+
+
+def time_a_batch(launcher: "subprocess.Popen[bytes]") -> float:
+    assert launcher.stdin and launcher.stdout
+    launcher.stdin.write(b"\n")
+    return float(launcher.stdout.readline())
+
+
+def watch_a_run() -> None:
+    if not shutil.which("nvcc") or b"(device " not in subprocess.check_output([CLI, "devices"]):
+        print("watching: skipped, it needs nvcc and a GPU")
+        return
+    with tempfile.TemporaryDirectory() as folder:
+        launcher = Path(folder, "launch")
+        source = Path(__file__).with_name("launch_cost.cu")
+        run(["nvcc", "-arch=native", f"-L{TOOLKIT}/lib", source, "-o", launcher])
+        watching: Command = [CLI, "run", "--output", os.devnull, "--"]
+        alone, watched = microseconds_per_launch([launcher], [*watching, launcher])
+        print(f"a launch: {alone:.2f} us alone, {watched:.2f} us watched", flush=True)
+        one_batch: Command = ["sh", "-c", 'echo | "$0"', launcher]
+        # A process that keeps the GPU awake spares each run the driver's cold start.
+        with subprocess.Popen([launcher], stdin=PIPE, stdout=PIPE, bufsize=0) as awake:
+            time_a_batch(awake)
+            alone, watched = medians(15, one_batch, [*watching, *one_batch])
+        print(f"a whole run: {alone:.0f} ms alone, {watched:.0f} ms watched")
+
+
 PARTS = {
     "libraries": scan_libraries,
     "kernels": list_kernels,
@@ -238,6 +281,7 @@ PARTS = {
     "containers": scale_up,
     "start": start_up,
     "two_files": embed_two_files,
+    "watching": watch_a_run,
 }
 
 if __name__ == "__main__":

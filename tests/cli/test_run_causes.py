@@ -259,3 +259,10 @@ def test_a_library_that_was_sought_in_many_folders_is_one():
     tries = [f"try=/opt/cuda{number}/libcudnn.so.7" for number in range(5)]
     (cause,) = watch(PROGRAM, *tries)["causes"]
     assert cause["cause"] == "steps needs libcudnn.so.7, which was not found."
+
+
+def test_a_binding_that_a_package_merely_tries_is_no_error():
+    binding = calling("f", exporting("libcutensor.so.1"), name="cutensor.abi3.so")
+    assert ids(findings(f"try={binding}", "fail", exit=7)) == [("library_missing", "warning")]
+    work = ["open", *using("sm_90"), "fail"]
+    assert ids(findings(f"try={binding}", *work, exit=7)) == [("library_missing", "note")]

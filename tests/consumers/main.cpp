@@ -9,5 +9,5 @@ int main() {
   std::puts(cuprobe::header_line().c_str());
   const auto self = cuprobe::inspect_self();
   // The library throws inside, and must catch it in a host without exceptions too.
-  return self && cuprobe::has_device_code(*self) && !cuprobe::inspect_file("") ? 0 : 1;
+  return self && !self->containers.empty() && !cuprobe::inspect_file("") ? 0 : 1;
 }

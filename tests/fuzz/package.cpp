@@ -1,9 +1,15 @@
 // Packages and container images, with random access and as a stream, and then the rules.
+#include <sstream>
+
 #include <cuprobe/survey.hpp>
 
 #include "target.hpp"
+#include "tool/engine/steps.hpp"
+#include "tool/inventory/fleet.hpp"
 #include "tool/inventory/reading.hpp"
-#include "tool/present/check.hpp"
+#include "tool/inventory/survey.hpp"
+#include "tool/present/check_report.hpp"
+#include "tool/present/pages.hpp"
 #include "tool/unpack/unpacker.hpp"
 
 using namespace cuprobe;
@@ -21,9 +27,17 @@ void use(FileContents contents, const Reading& reading) {
     require(file.location.file_on_disk() == "input");
   }
   const CheckOptions options{{"T4,H100"}, {"550"}};
-  const Survey survey = survey_of(std::move(contents.inventory), {}, false);
+  const Survey survey = survey_of(std::move(contents.inventory), {}, Destination::another_machine);
+  const Question question = question_for(named_fleet(options));
+  const Situation situation(survey, question);
+  const Judgement judgement = judge(situation);
+  const Inputs inputs{{"input"}};
+  const PageOptions page_options;
+  const Outcome outcome{situation, judgement, inputs, page_options};
+  const CheckReport report = report_of(outcome, {});
   std::ostringstream document;
-  write_json(document, check_survey(survey, {}, {}, named_fleet(options), options));
+  write_json(document, report);
+  require(!to_text(check_page(outcome, report)).empty());
 }
 
 }  // namespace

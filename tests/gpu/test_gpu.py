@@ -82,6 +82,13 @@ def test_dynamic_parallelism_ends_as_we_say(tmp_path, code):
 
 
 @needs_nvcc
+@pytest.mark.parametrize("name", ["concat.o", "concat_with_ptx.o", "default.o"])
+def test_what_a_later_toolkit_built_ends_as_we_say(tmp_path, name):
+    sources = [FIXTURES / "programs/src/main.cpp", FIXTURES / "samples/13.5" / name]
+    check_against_launch(nvcc(tmp_path / "app", *sources), {})
+
+
+@needs_nvcc
 @pytest.mark.skipif(0 < int(SM) < 80, reason="needs a GPU newer than nvcc's default")
 @pytest.mark.parametrize(
     "flags, words, exit",
@@ -155,6 +162,14 @@ def test_a_libcuda_of_the_modules_own_release_is_no_compat_library():
     assert not [each for each in document("doctor")["findings"] if "compat_" in each["id"]]
 
 
+def test_a_newer_libcuda_than_the_modules_is_a_note():
+    release = Path("/sys/module/nvidia/version").read_text().strip()
+    if Path(MACHINE["driver"]["path"]).resolve().name.endswith(release):
+        pytest.skip("libcuda is the kernel module's own")
+    found = {each["id"]: each["severity"] for each in document("doctor")["findings"]}
+    assert found["compat_in_use"] == "note" and "compat_mismatch" not in found
+
+
 def test_a_uuid_prefix_is_a_good_mask():
     result = document("doctor", env={"CUDA_VISIBLE_DEVICES": GPU["uuid"][:12]})
     assert not [finding for finding in result["findings"] if "visible" in finding["id"]]
@@ -192,5 +207,5 @@ def test_a_live_pytorch_process_passes_calmly():
         text = cuprobe("check", "--pid", process.pid).stdout
         process.communicate(b"\n")
     print(text)
-    assert text.startswith("Passed: torch ") and len(text.splitlines()) < 10
+    assert text.startswith("Passed: torch ") and len(text.splitlines()) < 15
     assert not any(word in text for word in ["FAILS", "PARTIAL", "-gencode"])

@@ -2,7 +2,6 @@
 
 import importlib.util
 import json
-import shutil
 import sys
 from pathlib import Path
 
@@ -67,10 +66,7 @@ def test_a_context_in_the_child_leaves_the_host_uninitialised():
     print(release, context)
     assert initialised == "0" and context["created"]
     assert 0 < context["free_memory_bytes"] < GPU["total_memory_bytes"]
-    if shutil.which("nvidia-smi"):
-        assert (
-            must("nvidia-smi", "--query-gpu=driver_version", "--format=csv").split()[1] == release
-        )
+    assert Path(MACHINE["driver"]["path"]).resolve().name == f"libcuda.so.{release}"
 
 
 @pytest.mark.skipif(not importlib.util.find_spec("torch"), reason="PyTorch is not installed")

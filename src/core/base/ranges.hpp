@@ -76,4 +76,13 @@ void add_all(std::vector<T> more, std::vector<T>& list) {
               std::make_move_iterator(more.end()));
 }
 
+/// What `convert` makes of each element.
+template <class Range, class Convert>
+auto mapped(const Range& range, Convert convert) {
+  std::vector<decltype(convert(*std::begin(range)))> results;
+  results.reserve(std::size(range));
+  for (const auto& element : range) results.push_back(convert(element));
+  return results;
+}
+
 }  // namespace cuprobe

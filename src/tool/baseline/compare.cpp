@@ -67,12 +67,12 @@ std::string state_of(const UnitCounts& units) {
                                                           {units.fails, "failing"},
                                                           {units.unknown, "unknown"}};
   remove_where(states, [](const auto& state) { return state.first == 0; });
-  std::vector<std::string> parts;
+  std::string text;
   for (const auto& [count, state] : states) {
-    parts.push_back(
-        cat(state, " in ", parts.empty() ? count_of(count, "source file") : cat(count)));
+    text += text.empty() ? cat(state, " in ", count_of(count, "source file"))
+                         : cat(" and ", state, " in ", count);
   }
-  return parts.empty() ? "absent" : join(parts, " and ");
+  return text.empty() ? "absent" : text;
 }
 
 /// New kernels for other GPUs are no loss. Code that loaded and no longer does is one, even where

@@ -58,9 +58,7 @@ void add_observation(const Observation& observed, Message& message) {
 }
 
 std::string names_of(const std::vector<const Distribution*>& packages) {
-  std::vector<std::string> names;
-  for (const Distribution* package : packages) names.push_back(package->name);
-  return first_few(names, 6);
+  return first_few(mapped(packages, [](const Distribution* each) { return each->name; }), 6);
 }
 
 /// Visits an Action.

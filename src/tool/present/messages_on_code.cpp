@@ -91,11 +91,9 @@ std::optional<CudaVersion> driver_for_all(const PackageTrouble& problem, const T
 }
 
 std::vector<std::string> names_of(const std::vector<std::size_t>& files, const Survey& survey) {
-  std::vector<std::string> names;
-  for (const std::size_t file : files) {
-    names.push_back(name_of_file(survey.code[file].location, survey.code[file], survey));
-  }
-  return names;
+  return mapped(files, [&](std::size_t file) {
+    return name_of_file(survey.code[file].location, survey.code[file], survey);
+  });
 }
 
 std::string reason_for(std::size_t file, std::size_t column, const Telling& telling) {

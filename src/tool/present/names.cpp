@@ -33,7 +33,7 @@ std::string name_of_file(const Location& location, const Ownership& ownership,
 
 std::string short_path(std::string_view path, const Survey& survey) {
   constexpr std::size_t kLongest = 48;
-  const std::string shown = shown_path(path, survey);
+  std::string shown = shown_path(path, survey);
   if (shown.size() <= kLongest && !is_absolute(shown)) return shown;
   const std::string_view name = file_name(shown);
   return name.size() <= kLongest ? std::string(name)
@@ -94,8 +94,7 @@ std::string drivers_at_hand(const ColumnList& places, const Situation& situation
     if (driver) by_version[*driver] = driver_number(*driver, column.platform.gpu);
     labels.insert(column.label);
   }
-  std::vector<std::string> numbers;
-  for (const auto& [version, number] : by_version) numbers.push_back(number);
+  const auto numbers = mapped(by_version, [](const auto& each) { return each.second; });
   const Column& first = situation.columns[places[0]];
   if (situation.survey.is_local && first.platform.observed) {
     return "this machine has " + join(numbers, " or ");

@@ -14,6 +14,7 @@
 #include "core/base/ranges.hpp"
 #include "core/base/text.hpp"
 #include "core/doctor/uuids.hpp"
+#include "core/nvidia/libraries.hpp"
 #include "tool/facts/packages.hpp"
 #include "tool/facts/survey.hpp"
 #include "tool/present/listings.hpp"
@@ -53,7 +54,9 @@ std::string that_all_runs(const Outcome& outcome) {
     if (situation.survey.has_code(*package)) names.push_back(package->title());
   }
   for (const CheckedFile& file : verdicts.files) {
-    if (!file.package && worst_of(file.outcomes) > Concern::no_device_code) {
+    // A process has the driver among its files, whose code is no part of the question.
+    if (!file.package && !is_driver_library(file.path) &&
+        worst_of(file.outcomes) > Concern::no_device_code) {
       names.push_back(short_path(file.path, situation.survey));
     }
   }
@@ -113,14 +116,13 @@ std::optional<std::string> note_on_drivers(const Outcome& outcome) {
                             : oldest_driver_for(i, situation, outcome.judgement.verdicts);
     if (oldest) by_driver[*oldest].push_back(i);
   }
-  std::vector<std::string> needs;
-  for (const auto& [driver, columns] : by_driver) {
-    needs.push_back(cat(name_of_driver(driver, situation.columns[columns[0]].platform.gpu),
-                        " or later",
-                        columns.size() < situation.columns.size()
-                            ? " on " + name_of_gpus(columns, situation.columns)
-                            : ""));
-  }
+  const auto needs = mapped(by_driver, [&](const auto& each) {
+    const auto& [driver, columns] = each;
+    return cat(name_of_driver(driver, situation.columns[columns[0]].platform.gpu), " or later",
+               columns.size() < situation.columns.size()
+                   ? " on " + name_of_gpus(columns, situation.columns)
+                   : "");
+  });
   return needs.empty()
              ? std::nullopt
              : std::optional(cat("No driver was named. The code needs ", join(needs, "; "), '.'));

@@ -64,7 +64,7 @@ std::string why_nothing_loaded(const RunReport& report, bool has_cause) {
   if (!report.blind_spots.empty()) {
     return "could not watch all of the run, and saw no device code loaded";
   }
-  const std::string nothing =
+  std::string nothing =
       cat("no device code was loaded", report.exit_status == 0 ? ", so only the CPU was used" : "");
   if (has_cause || report.init_result == 0) return nothing;
   if (!report.init_result) return nothing + ": the CUDA driver was not initialised";

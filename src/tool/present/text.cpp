@@ -10,6 +10,7 @@
 #include <cuprobe/doctor.hpp>
 #include <cuprobe/text.hpp>
 
+#include "core/base/ranges.hpp"
 #include "tool/present/page.hpp"
 
 namespace cuprobe {
@@ -51,9 +52,7 @@ Finding to_finding(const Message& message) {
 }
 
 std::vector<Finding> to_findings(const std::vector<Message>& messages) {
-  std::vector<Finding> findings;
-  std::transform(messages.begin(), messages.end(), std::back_inserter(findings), to_finding);
-  return findings;
+  return mapped(messages, to_finding);
 }
 
 std::string to_text(const Message& message, bool is_verbose, Colours colours) {

@@ -159,7 +159,8 @@ Diagnostics check_double_claims(const Situation& situation) {
     }
   }
   Diagnostics found;
-  for (auto& [key, problem] : by_claimants) {
+  for (auto& entry : by_claimants) {
+    FileClaimedTwice& problem = entry.second;
     // It is harmless while the files are those of the one package that is still in use.
     const auto is_harmed = [&](const Distribution* package) {
       return !situation.relations.is_unused(package) &&

@@ -225,9 +225,13 @@ class Examiner {
       return diagnose_driver(driver, *failed.process);
     }
     const SurveyedFile& user = file_at(failed.user.location);
+    // CuPy imports its binding to cuTENSOR at every start, and does without.
+    const bool is_certain =
+        failed.is_certain && !(failed.is_absent && find_cuda_library(name) != nullptr &&
+                               is_optional_need(user, Need{name}));
     const auto found = [&](FindingId id, Problem problem) {
-      return Diagnostics{{id, failed.is_certain ? Severity::error : Severity::warning,
-                          std::move(problem), user.owner}};
+      return Diagnostics{
+          {id, is_certain ? Severity::error : Severity::warning, std::move(problem), user.owner}};
     };
     if (is_torch_symbol(failed.symbol)) {
       BuiltForOtherFramework problem{BuiltForOtherFramework::Sign::lacks_symbol,
