@@ -46,8 +46,9 @@ struct MadeSurvey : Survey {
     made.root = Location("/env/site/");
     made.location = made.real_root = made.root.text();
     made.environment = &environments[0];
-    for (const std::string& each : requirements)
+    for (const std::string& each : requirements) {
       made.requirements.push_back(parse_requirement(each));
+    }
     return made;
   }
 

@@ -173,6 +173,8 @@ Choice choose_without_concat(const Container& container, const Image& hidden,
   if (loads(choice.cause)) return choice;
   if (platform.driver > kLastCudaWithoutNewKinds) return {Cause::concat_may_load, &hidden, needs};
   if (choice.cause == Cause::no_image) return {Cause::concat_too_new, &hidden, needs};
+  // The first driver that sees the cubin no longer turns to the image that it refuses.
+  choice.needs = needs;
   return choice;
 }
 

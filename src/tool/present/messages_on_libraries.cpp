@@ -8,7 +8,6 @@
 
 #include "core/base/limits.hpp"
 #include "core/base/paths.hpp"
-#include "core/base/platform.hpp"
 #include "core/base/ranges.hpp"
 #include "core/base/text.hpp"
 #include "core/doctor/libcuda_copy.hpp"
@@ -196,7 +195,7 @@ Message describe(const ProgramLibraryMissing& problem, const Telling& telling) {
              {cat(first_few(names, 8), names.size() > 1 ? " are" : " is", " needed by ",
                   first_few(users, 3), '.')},
              cat("Install what is missing, or add its folder to ",
-                 kIsWindows ? "PATH." : "LD_LIBRARY_PATH."));
+                 ends_with(lower(names[0]), ".dll") ? "PATH." : "LD_LIBRARY_PATH."));
   if (telling.diagnostic.severity != Severity::error) {
     message.evidence.emplace_back(
         "A host program or the other machine may supply it, but its code could not be judged.");

@@ -37,8 +37,9 @@ TEST_CASE("a driver that cannot see a concatenated cubin is told why") {
     CHECK_HAS(old.reason, "the sm_90 cubin was built with --concat");
     CHECK_HAS(old.fix.value().text, "build without --concat");
     CHECK_FALSE(old.fix.value().add);
-    CHECK(old.oldest_driver == CudaVersion{13, 5});
-    CHECK(verdict(assess(sample(name), platform("H100", "13.2"))) == "unknown");
+    CHECK(old.oldest_driver == CudaVersion{13, 2});
+    CHECK(verdict(assess(sample(name), platform("H100", "13.1"))) == "unknown");
+    CHECK(verdict(assess(sample(name), platform("H100", "13.2"))) == "native");
     CHECK(verdict(assess(sample(name), platform("H100"))) == "native");
   }
   // No driver would help here.
@@ -54,6 +55,12 @@ TEST_CASE("a driver that passes over concatenated cubins takes what else fits") 
   CHECK(on_hopper.units.jit == 1);
   CHECK(spelled(assess(binary, platform("A10", "13.0")).selected) == "sm_80 compute_80");
   CHECK(spelled(assess(binary, platform("A10", "13.4")).selected) == "sm_86 compute_80");
+}
+
+TEST_CASE("Orin takes the cubins of the ordinary packages from JetPack 7.2 on") {
+  const Binary binary = binary_of({"sm_80"});
+  CHECK(verdict(assess(binary, platform("Orin", "JetPack 6.2"))) == "unknown");
+  CHECK(verdict(assess(binary, platform("Orin", "JetPack 7.2"))) == "native");
 }
 
 TEST_CASE("each concatenated cubin has its own target and contents") {

@@ -2,6 +2,7 @@
 
 #include <ostream>
 
+#include "core/base/paths.hpp"
 #include "core/base/text.hpp"
 #include "core/ldso/dependencies.hpp"
 

@@ -242,6 +242,8 @@ TEST_CASE("a driver is a CUDA version or a release") {
       {"36.3.0", "12.2"},
       {"L4T R35", "11.4"},
       {"JetPack 6.2", "12.6"},
+      {"JetPack 7.2", "13.2"},
+      {"R39.2", "13.2"},
       {"540.4.0", "12.6"},
   };
   for (const auto& row : cases) {
