@@ -5,13 +5,16 @@
 #include <fstream>
 #include <iostream>
 #include <map>
-#include <sstream>
+#include <set>
+#include <stdexcept>
+#include <string>
+#include <utility>
+#include <vector>
 
 #include <cuprobe/survey.hpp>
 
-#include "core/base/text.hpp"
+#include "code_outline.hpp"
 #include "core/binary/summary.hpp"
-#include "core/nvidia/releases.hpp"
 #include "tool/engine/steps.hpp"
 #include "tool/inventory/fleet.hpp"
 #include "tool/inventory/inputs.hpp"
@@ -20,56 +23,6 @@
 
 namespace cuprobe {
 namespace {
-
-/// The enumerator that to_string() gives this name.
-template <class Enum>
-Enum named(std::string_view name) {
-  constexpr int kMostEnumerators = 32;
-  for (int i = 0; i < kMostEnumerators; ++i) {
-    if (name == to_string(static_cast<Enum>(i))) return static_cast<Enum>(i);
-  }
-  throw std::runtime_error(cat("nothing is called ", name));
-}
-
-/// "cubin,90a,zstd,cuda=12,by=12.8". What an image lacks is left out.
-std::string word_for(const Image& image) {
-  return cat(image.target.kind, ',', target_number(image.target), ',', image.compression,
-             image.target.suffix == Suffix::architecture_in_text ? ",in_text" : "",
-             image.has_code ? "" : ",empty",
-             image.ptx_version ? cat(",isa=", *image.ptx_version) : "",
-             image.toolkit_major ? cat(",cuda=", *image.toolkit_major) : "",
-             image.toolkit ? cat(",by=", *image.toolkit) : "");
-}
-
-Image image_of(const std::string& word) {
-  std::vector<std::string_view> fields = split(word, ',');
-  Image image;
-  image.target = consume_target(fields.at(1), named<ImageKind>(fields[0])).value();
-  image.compression = named<Compression>(fields.at(2));
-  image.expanded_bytes = 1;
-  for (std::string_view field : fields) {
-    if (field == "in_text") image.target.suffix = Suffix::architecture_in_text;
-    if (field == "empty") image.has_code = false;
-    if (consume(field, "isa=")) image.ptx_version = consume_version<PtxVersion>(field);
-    if (consume(field, "cuda=")) image.toolkit_major = consume_number(field);
-    if (consume(field, "by=")) image.toolkit = consume_version<CudaVersion>(field);
-  }
-  return image;
-}
-
-std::string lines_for(const Binary& binary) {
-  std::map<std::string, std::size_t> counts;
-  for (const Container& container : binary.containers) {
-    std::string line = to_string(container.role);
-    for (const Image& image : container.images) line += ' ' + word_for(image);
-    ++counts[line];
-  }
-  std::string lines = binary.soname ? cat("  soname ", *binary.soname, '\n') : "";
-  if (!binary.needed.empty()) lines += cat("  needs ", join(binary.needed, " "), '\n');
-  if (binary.unknown) lines += cat("  unknown ", *binary.unknown, '\n');
-  for (const auto& [line, count] : counts) lines += cat("  units ", count, ' ', line, '\n');
-  return lines;
-}
 
 void write_outline(const std::string& wheel) {
   const Inventory inventory = read_inputs({{wheel}}, Destination::another_machine);
@@ -86,20 +39,10 @@ void write_outline(const std::string& wheel) {
   for (const auto& [path, file] : files) {
     // Kernels in files of their own come by the thousand, and one of each kind tells all.
     const bool is_bare = file.format == Format::cubin || file.format == Format::ptx;
-    const std::string lines = lines_for(file);
-    if (is_bare && !seen.insert(lines).second) continue;
-    std::cout << "file " << file.format << ' ' << path.substr(wheel.size() + 1) << '\n' << lines;
+    if (is_bare && !seen.insert(kind_of_code(file)).second) continue;
+    std::cout << "file " << file.format << ' ' << path.substr(wheel.size() + 1) << '\n'
+              << lines_for(file);
   }
-}
-
-void add_units(std::istream& words, Binary& file) {
-  std::size_t count = 0;
-  std::string word;
-  words >> count >> word;
-  Container container;
-  container.role = named<Role>(word);
-  while (words >> word) container.images.push_back(image_of(word));
-  file.containers.insert(file.containers.end(), count, container);
 }
 
 std::vector<Binary> read_outline(const std::string& path) {
@@ -107,17 +50,12 @@ std::vector<Binary> read_outline(const std::string& path) {
   if (!in) throw std::runtime_error(path + " cannot be read");
   std::vector<Binary> files;
   for (std::string key, rest; in >> key && std::getline(in >> std::ws, rest);) {
-    std::istringstream words(rest);
     if (key == "file") {
       const std::size_t space = rest.find(' ');
       files.emplace_back().path = rest.substr(space + 1);
       files.back().format = named<Format>(rest.substr(0, space));
     }
-    Binary& file = files.at(files.size() - 1);
-    if (key == "soname") file.soname = rest;
-    if (key == "unknown") file.unknown = rest;
-    if (key == "units") add_units(words, file);
-    for (std::string name; key == "needs" && words >> name;) file.needed.push_back(name);
+    add_line(key, rest, files.at(files.size() - 1));
   }
   return files;
 }

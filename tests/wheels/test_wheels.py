@@ -35,6 +35,6 @@ def test_no_verdict_has_changed_unseen():
 def test_the_manual_counts_what_is_recorded():
     results = [right for index in range(len(labels())) for right in pairs(index).values()]
     wheels = len(set(map(name_of, labels())))
-    for page in ["README.md", "docs/packages.md"]:
+    for page in ["README.md", "docs/how-it-decides/packages.md"]:
         text = re.sub(r"\s+", " ", (HERE.parents[1] / page).read_text())
         assert f"{wheels} real wheels, {sum(results)} of {len(results)} verdicts" in text
