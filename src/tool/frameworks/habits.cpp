@@ -38,7 +38,9 @@ constexpr OpenerRow kNameOpeners[] = {
 constexpr std::pair<std::string_view, std::string_view> kLoadByPath[] = {
     {"jax jax-cuda* jaxlib cupy-cuda* paddlepaddle-gpu cutensor* tensorrt* nvidia-dali*", ""},
     {kCudaBindings, ""},
-    {"tensorflow* tf-nightly", ">=2.14"},
+    // An older one requires builds for other platforms, such as tensorflow-intel, which do not
+    // count.
+    {"tensorflow tensorflow-gpu tf-nightly", ">=2.14"},
 };
 
 constexpr std::string_view kOptionalPlugins =

@@ -65,6 +65,15 @@ bool comes_with_the_build(const Pair& pair) {
          pair.lead.package != pair.other.package && pair.are_related();
 }
 
+/// A package pins its PyTorch, and the add-ons that it brought along were chosen for that one too.
+bool is_for_the_same_other_framework(const Pair& pair) {
+  const auto* lead = pair.lead.as<BuiltForOtherFramework>();
+  const auto* other = pair.other.as<BuiltForOtherFramework>();
+  return lead != nullptr && other != nullptr && lead->framework == other->framework &&
+         !lead->pin.empty() && (other->pin.empty() || other->pin == lead->pin) &&
+         pair.relations.depends_on(pair.lead.package, pair.other.package);
+}
+
 /// The next build of a package will need other libraries, and have other code.
 bool goes_with_the_wrong_build(const Pair& pair) {
   const bool is_wrong_build = pair.lead.as<BuiltForOtherFramework>() != nullptr ||
@@ -110,9 +119,9 @@ bool explains_the_lack_of_code(const Pair& pair) {
 }
 
 constexpr bool (*kWaysToFollow[])(const Pair&) = {
-    follows_from_the_machine,  has_the_same_old_driver,  comes_with_the_build,
-    goes_with_the_wrong_build, is_beside_the_point,      is_the_same_fault_again,
-    is_why_the_copy_is_wrong,  explains_the_lack_of_code};
+    follows_from_the_machine,  has_the_same_old_driver,   comes_with_the_build,
+    goes_with_the_wrong_build, is_beside_the_point,       is_the_same_fault_again,
+    is_why_the_copy_is_wrong,  explains_the_lack_of_code, is_for_the_same_other_framework};
 
 }  // namespace
 
@@ -121,8 +130,13 @@ std::vector<RootCause> root_causes(const Diagnostics& diagnostics, const Situati
   for (const Diagnostic& diagnostic : diagnostics) {
     RootCause* root = find_first(causes, [&](const RootCause& earlier) {
       const Pair pair{*earlier.lead, diagnostic, situation.relations};
+      // cuBLAS comes with JAX's plug-in, which comes with the build of its runtime.
+      const auto comes_with = [&](const Diagnostic* follower) {
+        return comes_with_the_build({*follower, diagnostic, situation.relations});
+      };
       return !diagnostic.is_optional &&
-             any(kWaysToFollow, [&](auto follows) { return follows(pair); });
+             (any(kWaysToFollow, [&](auto follows) { return follows(pair); }) ||
+              any(earlier.followers, comes_with));
     });
     if (root != nullptr) {
       root->followers.push_back(&diagnostic);

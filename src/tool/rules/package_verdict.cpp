@@ -87,11 +87,14 @@ void require_a_working_driver(const std::vector<JudgedPart>& parts, Parts& requi
   if (refused != nullptr && required.empty()) required.push_back(refused);
 }
 
-/// Missing code goes before the driver, since no driver would mend it.
+/// Missing code goes before the driver, since no driver would mend it. Then a library that the
+/// package links goes before a module that few import, as libtorch_cuda does.
 void blame(Parts faulty, PackageOutcome& outcome, Remedy& remedy) {
   const auto lacks_code = [](const JudgedPart* judged) {
     return judged->state.needed == Verdict::fails && !lies_with_driver(judged->state.cause);
   };
+  const auto is_linked = [](const JudgedPart* judged) { return judged->part->is_linked; };
+  std::stable_partition(faulty.begin(), faulty.end(), is_linked);
   std::stable_partition(faulty.begin(), faulty.end(), lacks_code);
   const PartState& first = faulty[0]->state;
   outcome.cause = lacks_code(faulty[0]) ? first.cause : first.refusal.value_or(first.cause);
@@ -240,8 +243,8 @@ PackageEnding judge_package(const std::vector<JudgedPart>& parts, Capability gpu
     }
   } else if (const Parts open = ending_in(Verdict::unknown, selection.required); !open.empty()) {
     blame(open, outcome, ending.remedy);
-  } else if (const Parts data = unfit_data(parts);
-             !data.empty() && !other_files.hold_a_compiler && !is_strict) {
+  } else if (const Parts data = unfit_data(parts); !data.empty() && !other_files.hold_a_compiler &&
+                                                   !other_files.were_written_over && !is_strict) {
     cast_doubt(PackageDoubt::nothing_loads, data, ending);
   } else {
     apply(policy, selection.used, outcome, ending.remedy);

@@ -31,6 +31,7 @@ struct OtherFiles {
   bool link_cuda = false;            ///< One that has no device code does.
   bool link_kernel_library = false;  ///< Such as cuBLAS, so the package is there to compute.
   bool hold_a_compiler = false;
+  bool were_written_over = false;  ///< Some with device code are now another package's.
 };
 
 PackageEnding judge_package(const std::vector<JudgedPart>& parts, Capability gpu,

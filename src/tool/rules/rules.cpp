@@ -32,11 +32,13 @@ Judgement judge(const Situation& situation) {
 
 void sort_by_weight(Diagnostics& diagnostics) {
   // Verdicts and the faults of the machine keep their own order, which has the likeliest first.
+  // Among the rest, a package that the user asked for goes before one that came with it.
   const auto weight = [](const Diagnostic& each) {
     const bool is_by_name = each.package != nullptr && each.as<PackageTrouble>() == nullptr;
     return std::tuple(
         effect_of(each.id, each.severity), each.severity,
         each.as<MachineFault>() != nullptr ? FindingId{} : each.id,
+        is_by_name && !each.package->was_requested,
         is_by_name ? std::string_view(each.package->normal_name) : std::string_view());
   };
   std::vector<Diagnostic*> order;

@@ -70,6 +70,8 @@ bool is_essential_library(std::string_view name) {
 OtherFiles other_files_of(const Distribution* package, const Survey& survey) {
   OtherFiles others;
   for (const SurveyedFile& file : survey.files) {
+    others.were_written_over |=
+        file.code != nullptr && file.owner != package && includes(file.claimants, package);
     if (file.owner != package) continue;
     others.link_cuda |= file.code == nullptr && any(file.linkage.needed, find_nvidia_library);
     others.link_kernel_library |= any(file.linkage.needed, is_essential_library);
