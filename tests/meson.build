@@ -66,11 +66,12 @@ foreach name : ['python3', '/usr/bin/python3']
     break
   endif
 endforeach
-outline = executable('outline', 'wheels/outline.cpp',
+outline = executable('outline', 'wheels/outline.cpp', 'wheels/code_outline.cpp',
   include_directories: private_headers,
   dependencies: survey_static_dep,
 )
-foreach name : ['cli', 'docs', 'hosts', 'python', 'wheels', 'toolkit', 'gpu']
+subdir('environments')
+foreach name : ['cli', 'docs', 'environments', 'hosts', 'python', 'wheels', 'toolkit', 'gpu']
   if python.found()
     test(name, python, args: ['-m', 'pytest', meson.current_source_dir() / name], suite: name,
       env: {
@@ -78,7 +79,7 @@ foreach name : ['cli', 'docs', 'hosts', 'python', 'wheels', 'toolkit', 'gpu']
         'CUPROBE_HAS_ARCHIVES': has_archives.to_string(),
         'PYTHONDONTWRITEBYTECODE': '1',
       },
-      depends: [cli, outline, shared_lib, survey_shared_lib, get_variable('wheel_lib', []), fake_drivers, plugin],
+      depends: [cli, outline, replay, shared_lib, survey_shared_lib, get_variable('wheel_lib', []), fake_drivers, plugin],
       timeout: 1800, priority: 1)
   else
     test(name, find_program('sh'), suite: name,
