@@ -64,6 +64,8 @@ struct Distribution : Package {
   std::optional<int> cudnn_major;
   bool was_requested = false;  ///< The user named it to the installer, which left a mark.
   bool is_editable = false;    ///< Its files lie in its owner's project.
+  /// A conda package carries it, so its RECORD tells of the build and not of what was installed.
+  bool is_carried = false;
 
   const PythonEnvironment* environment = nullptr;  ///< Null for a package by itself, packed or not.
   bool has_unread_library = false;

@@ -101,7 +101,7 @@ void describe_conda(const std::string& prefix, PythonEnvironment& environment) {
   const std::string history = read_text_file(prefix + "/conda-meta/history").value_or("");
   for (std::string_view line : split(history, '\n')) {
     if (!consume(line, "# cmd: ")) continue;
-    const std::string command = with_slashes(line.substr(0, line.find(" -")));
+    const std::string command = with_slashes(line.substr(0, line.find(" -"))) + ' ';
     environment.conda = contains(command, "micromamba ") || contains(command, "micromamba.exe")
                             ? "micromamba"
                         : contains(command, "mamba ") || contains(command, "mamba.exe") ? "mamba"

@@ -79,6 +79,7 @@ PackageIndex::PackageIndex(const std::vector<Manifest>& manifests) {
     if (within.size() == 1) within[0]->installed = !root.is_top();
   }
   claim_top_folders(manifests);
+  mark_carried(manifests);
   for (const Manifest& manifest : manifests) {
     if (manifest.cuda) add_build_info(manifest);
   }
@@ -143,6 +144,19 @@ void PackageIndex::claim_top_folders(const std::vector<Manifest>& manifests) {
   for (Distribution& package : packages) {
     if (package.kind == PackageKind::python && done.count(&package) == 0) {
       claim(package, join(split(package.normal_name, '-'), "_"));
+    }
+  }
+}
+
+/// conda's recipes run pip, which marks every package as requested, and may then move its files.
+void PackageIndex::mark_carried(const std::vector<Manifest>& manifests) {
+  for (const Manifest& manifest : manifests) {
+    if (manifest.kind != ManifestKind::python_metadata) continue;
+    for (auto [claim, end] = claims_.equal_range(manifest.location); claim != end; ++claim) {
+      if (claim->second.package->kind != PackageKind::conda) continue;
+      Distribution& package = package_of(manifest);
+      package.is_carried = true;
+      package.was_requested = false;
     }
   }
 }

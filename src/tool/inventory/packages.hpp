@@ -50,6 +50,7 @@ class PackageIndex {
 
   Distribution& package_of(const Manifest& manifest);
   void add(const Manifest& manifest);
+  void mark_carried(const std::vector<Manifest>& manifests);
   void add_build_info(const Manifest& manifest);
   void claim_top_folders(const std::vector<Manifest>& manifests);
   std::vector<Claim> listed_claims_on(const Location& file);

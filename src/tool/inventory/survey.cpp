@@ -340,6 +340,7 @@ void Surveyor::add_what_was_not_read() {
     for (const ListedLibrary& library : package.libraries) {
       if (read.count({&package, library.location.name()}) > 0) continue;
       const bool is_absent = !library.location.is_packed() && !file_status(library.location.text());
+      if (is_absent && package.is_carried) continue;
       const Location place = Location(package.real_root) + library.path;
       if (is_absent && any(walked, [&](const Location& folder) { return place.lies_in(folder); })) {
         package.absent_libraries.push_back(library);

@@ -106,11 +106,16 @@ void judge_on(std::size_t column, const Situation& situation, JudgedPackage& pac
   package.doubts.push_back(doubt);
 }
 
-/// A companion is installed for PyTorch's sake, and follows its build.
+/// A companion is installed for PyTorch's sake, and follows its build. conda's PyTorch has its
+/// code in libtorch.
 bool is_users_choice(const Distribution& package, const Survey& survey) {
   if (package.was_requested) return !is_one_of(kTorchCompanions, package.normal_name);
-  const Distribution* companion = survey.beside(package, kTorchCompanions);
-  return package.normal_name == kTorchWheel && companion != nullptr && companion->was_requested;
+  const auto stands_for_torch = [&](const Distribution& other) {
+    return other.was_requested && other.environment == package.environment &&
+           (is_one_of(kTorchCompanions, other.normal_name) ||
+            is_one_of(kTorchNames, other.normal_name));
+  };
+  return is_one_of(kTorchPackages, package.normal_name) && any(survey.packages, stands_for_torch);
 }
 
 /// The worst comes first. Then comes what the user asked for, and then the package that most others
