@@ -45,7 +45,7 @@ def test_the_first_line_names_the_package_that_the_user_installed(scenario):
     assert label.startswith(("error[", "warning["))
     assert SCENARIOS[scenario]["culprit"] in headline.replace("(", " ").replace(")", " ").split()
     assert len(first_line) <= LONGEST_FIRST_LINE
-    assert exit_code in ("[exit 1]", "[exit 3]")
+    assert (exit_code == "[exit 0]") == (label == "warning[package_needs_jit]")
 
 
 def test_each_record_is_used():

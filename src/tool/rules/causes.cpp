@@ -130,9 +130,10 @@ std::vector<RootCause> root_causes(const Diagnostics& diagnostics, const Situati
   for (const Diagnostic& diagnostic : diagnostics) {
     RootCause* root = find_first(causes, [&](const RootCause& earlier) {
       const Pair pair{*earlier.lead, diagnostic, situation.relations};
-      // cuBLAS comes with JAX's plug-in, which comes with the build of its runtime.
+      // What goes with a follower's build goes with its cause, as cuBLAS does with JAX's plug-in.
       const auto comes_with = [&](const Diagnostic* follower) {
-        return comes_with_the_build({*follower, diagnostic, situation.relations});
+        const Pair inner{*follower, diagnostic, situation.relations};
+        return comes_with_the_build(inner) || goes_with_the_wrong_build(inner);
       };
       return !diagnostic.is_optional &&
              (any(kWaysToFollow, [&](auto follows) { return follows(pair); }) ||
