@@ -35,10 +35,14 @@ struct SwitchTorchBuild {
   TorchIndex index;
   std::vector<Requirement> wanted;
   std::vector<Requirement> limits;  ///< Other packages' requirements, as they stand.
+  /// The old build's wheels whose files the new one's write over.
+  std::vector<const Distribution*> displaced{};
 };
 struct InstallWithConda {
   std::vector<std::string> specs;
   std::optional<CudaVersion> driver;  ///< For the solver to assume, where the GPU is elsewhere.
+  /// The major version of CUDA, where the solver offers these only to a system that has it.
+  std::optional<int> system_cuda{};
 };
 struct AddToLibraryPath {
   std::vector<std::string> folders;

@@ -1,50 +1,84 @@
-// Picks the advice for each kind of problem, and holds the kinds that need only a few lines.
+// Picks the advice for each kind of problem, and holds the kinds that exchange a whole package.
 #include "tool/advice/advice.hpp"
 
 #include <algorithm>
-#include <utility>
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <string_view>
 #include <vector>
 
-#include <cuprobe/check.hpp>
 #include <cuprobe/doctor.hpp>
 #include <cuprobe/package.hpp>
-#include <cuprobe/verdict.hpp>
+#include <cuprobe/version.hpp>
 
 #include "core/base/ranges.hpp"
 #include "core/base/text.hpp"
 #include "core/compat/remedy.hpp"
 #include "core/nvidia/libraries.hpp"
 #include "core/nvidia/releases.hpp"
+#include "tool/advice/actions.hpp"
+#include "tool/advice/bounds.hpp"
 #include "tool/base/glob.hpp"
+#include "tool/base/requirement.hpp"
 #include "tool/base/version.hpp"
+#include "tool/facts/packages.hpp"
 #include "tool/facts/survey.hpp"
 #include "tool/frameworks/cpu_builds.hpp"
 #include "tool/frameworks/nvidia_packages.hpp"
 #include "tool/frameworks/pytorch.hpp"
+#include "tool/rules/diagnostic.hpp"
+#include "tool/rules/gpus.hpp"
 #include "tool/rules/relations.hpp"
+#include "tool/rules/situation.hpp"
 #include "tool/rules/verdicts.hpp"
 
 namespace cuprobe {
 namespace {
 
-/// The same release of a conda package, in its build for CUDA.
-Advice advise_conda_build(const Distribution& package, const Situation& situation) {
-  const bool needs_cuda_12 = !all_can_use_cuda(13, situation.columns);
-  if (situation.columns.empty() || (needs_cuda_12 && !all_can_use_cuda(12, situation.columns))) {
-    return {};
-  }
-  InstallWithConda install{{cat(package.name, '=', package.version, "=cuda*")},
-                           driver_for_solver(situation)};
-  if (needs_cuda_12) install.specs.emplace_back("cuda-version=12");
-  return {package.environment, {install}};
+const NvidiaLibrary& cudnn() { return *find_cuda_library("libcudnn"); }
+
+/// Keeps an installer from a cuDNN that has dropped one of the GPUs.
+std::vector<Requirement> limits_on_cudnn(int cuda_major, const Columns& columns) {
+  const std::string_view unfit = first_unfit_release(cudnn(), oldest_gpu_of(columns));
+  if (unfit.empty()) return {};
+  return {{wheel_of(cudnn(), cuda_major), {}, cat('<', unfit)}};
 }
 
-const Distribution* conda_package_beside(const Distribution& package, std::string_view name,
-                                         const Survey& survey) {
-  return find_first(survey.packages, [&](const Distribution& other) {
-    return other.kind == PackageKind::conda && other.environment != nullptr &&
-           other.environment == package.environment && other.name == name;
-  });
+/// The driver for conda's solver to assume. Empty on this machine, where it asks the real one.
+std::optional<CudaVersion> driver_for_solver(const Situation& situation) {
+  if (situation.survey.is_local) return std::nullopt;
+  CudaVersion oldest = newest_known_cuda();
+  for (const Column& column : situation.columns) {
+    oldest = std::min(oldest, column.platform.driver.value_or(oldest));
+  }
+  return oldest;
+}
+
+bool has_extra(const Distribution* package, std::string_view extra) {
+  return package != nullptr &&
+         find_with(package->requirements, &Requirement::for_extra, extra) != nullptr;
+}
+
+Advice advise_plugin(const Distribution& package, Requirement wanted,
+                     std::vector<Requirement> limits, const Situation& situation) {
+  const std::vector<const Distribution*> others = other_users_of_wheels(package, situation);
+  if (others.empty()) {
+    for (const Constraint& each :
+         binding_constraints(wanted.name, package.environment, situation)) {
+      limits.push_back(*each.requirement);
+    }
+    // An old release has no such extra, and an installer would only warn of that.
+    return {package.environment, {Upgrade{wanted, limits}}};
+  }
+  const Distribution* host = situation.survey.beside(package, wanted.name);
+  if (!has_extra(host, wanted.extras[0])) return {};
+  wanted.specifier = as_installed(*host).specifier;
+  limits.insert(limits.begin(), wanted);
+  for (const Distribution* other : others) {
+    if (!is_project(package.environment)) limits.push_back(as_installed(*other));
+  }
+  return {package.environment, {Install{limits}}};
 }
 
 Advice advise_gpu_wheel(const Distribution& package, const CpuBuild& build,
@@ -57,28 +91,37 @@ Advice advise_gpu_wheel(const Distribution& package, const CpuBuild& build,
       return column.platform.gpu < each.oldest_gpu || column.platform.gpu > each.newest_gpu;
     };
     return package.release() >= each.first_release && !any(situation.columns, is_beyond) &&
-           all_can_use_cuda(each.cuda_major, situation.columns);
+           all_can_use_packages_for(each.cuda_major, situation.columns) &&
+           wheels_displaced_by(each.cuda_major, package.environment, situation).empty();
   });
   if (wheel == nullptr) return {};
   Requirement wanted = parse_requirement(join(split(wheel->package, '%'), cat(wheel->cuda_major)));
-  std::vector<Requirement> limits;
-  const NvidiaLibrary& cudnn = *find_cuda_library("libcudnn");
-  if (const auto unfit = first_unfit_release(cudnn, oldest_gpu_of(situation.columns));
-      !unfit.empty()) {
-    limits.push_back({wheel_of(cudnn, wheel->cuda_major), {}, cat('<', unfit)});
+  std::vector<Requirement> limits = limits_on_cudnn(wheel->cuda_major, situation.columns);
+  if (build.route == GpuRoute::add_plugin) return advise_plugin(package, wanted, limits, situation);
+  // If another framework's pins left no solution, the user would be without either build.
+  if (own->linkage.machine != kEmX86_64 || wanted.name == package.normal_name ||
+      !other_users_of_wheels(package, situation).empty()) {
+    return {};
   }
-  if (build.route == GpuRoute::add_plugin) {
-    // An old release has no such extra, and an installer would only warn of that.
-    for (const Constraint& each :
-         situation.relations.constraints_on(wanted.name, package.environment)) {
-      limits.push_back(*each.requirement);
-    }
-    return {package.environment, {Upgrade{wanted, limits}}};
-  }
-  if (own->linkage.machine != kEmX86_64 || wanted.name == package.normal_name) return {};
-  wanted.specifier = "==" + package.version;
+  wanted.specifier = as_installed(package).specifier;
   limits.insert(limits.begin(), wanted);
   return {package.environment, {Uninstall{{&package}}, Install{limits}}};
+}
+
+/// The same release of a conda package or the last before it, in a build for CUDA.
+Advice advise_conda_build(const Distribution& package, const Situation& situation) {
+  const Columns& columns = situation.columns;
+  const int cuda_major = all_can_use_cuda(13, columns) ? 13 : 12;
+  if (columns.empty() || !all_can_use_packages_for(cuda_major, columns)) return {};
+  // The installed release may have no such build, as none after PyTorch 2.14 has for CUDA 12.
+  InstallWithConda install{{cat(package.name, " <=", package.version, " cuda*")},
+                           driver_for_solver(situation),
+                           cuda_major};
+  if (cuda_major == 12) install.specs.emplace_back("cuda-version=12");
+  if (const auto unfit = first_unfit_release(cudnn(), oldest_gpu_of(columns)); !unfit.empty()) {
+    install.specs.push_back(cat(conda_package_of(cudnn(), cuda_major), '<', unfit));
+  }
+  return {package.environment, {install}};
 }
 
 Advice advise_on(const CpuOnlyBuild& problem, const Distribution& package,
@@ -91,6 +134,40 @@ Advice advise_on(const CpuOnlyBuild& problem, const Distribution& package,
   if (package.kind != PackageKind::python) return {};
   if (build.route == GpuRoute::torch_index) return advise_torch_build(package, situation);
   return advise_gpu_wheel(package, build, situation);
+}
+
+/// For a package that is named for a CUDA which the GPUs cannot use: its twin for an earlier one.
+Advice advise_twin(const Distribution& package, const Situation& situation) {
+  const Survey& survey = situation.survey;
+  const Columns& columns = situation.columns;
+  const CudaTwin* twin = find_cuda_twin(package.normal_name);
+  if (twin == nullptr || package.kind != PackageKind::python ||
+      all_can_use_cuda(twin->cuda_major + 1, columns) ||
+      !all_can_use_packages_for(twin->cuda_major, columns) ||
+      oldest_gpu_of(columns) < twin->oldest_gpu ||
+      !other_users_of_wheels(package, situation).empty()) {
+    return {};
+  }
+  Uninstall old;
+  for (const Distribution& each : survey.packages) {
+    if (each.environment != package.environment) continue;
+    const bool is_old = is_one_of(twin->names, each.normal_name);
+    if (is_old) old.packages.push_back(&each);
+    // Whatever requires it by name would bring it back.
+    if (!is_old && !each.is_editable && each.requirement_on(package.normal_name) != nullptr) {
+      return {};
+    }
+  }
+  Install install{{parse_requirement(twin->wanted)}};
+  Requirement& wanted = install.wanted[0];
+  const Distribution* host = survey.beside(package, wanted.name);
+  wanted.specifier = host != nullptr ? as_installed(*host).specifier : "<=" + package.version;
+  if (!has_extra(host != nullptr ? host : &package, wanted.extras[0])) return {};
+  if (twin->brings_cudnn) {
+    add_all(limits_on_cudnn(twin->cuda_major, columns), install.wanted);
+    add_all(wheels_displaced_by(twin->cuda_major, package.environment, situation), old.packages);
+  }
+  return {package.environment, {old, install}};
 }
 
 Advice advise_on(const PackageTrouble& trouble, const Diagnostic& diagnostic,
@@ -115,9 +192,11 @@ Advice advise_on(const PackageTrouble& trouble, const Diagnostic& diagnostic,
     const Distribution* conda = conda_package_beside(lead, kTorchCondaPackage, situation.survey);
     if (conda == nullptr) return advise_torch_build(lead, situation);
     const Distribution* torch = situation.survey.beside(lead, kTorchNames);
-    const bool is_too_new = torch->cuda && !all_can_use_cuda(torch->cuda->major, situation.columns);
-    return is_too_new ? advise_conda_build(*conda, situation) : Advice();
+    if (torch->cuda && !all_can_use_cuda(torch->cuda->major, situation.columns)) {
+      return advise_conda_build(*conda, situation);
+    }
   }
+  if (Advice twin = advise_twin(lead, situation); !twin.actions.empty()) return twin;
   return remedy.gpu_is_older ? advise_older_release(package, situation) : Advice();
 }
 
@@ -175,49 +254,6 @@ Advice advise(const Diagnostic& diagnostic, const Situation& situation) {
     return {package.environment, {Reinstall{{&package}}}};
   }
   return {};
-}
-
-std::optional<Requirement> within_constraints(std::string name, const std::string& bound,
-                                              std::string_view sample,
-                                              const PythonEnvironment* environment,
-                                              const Situation& situation) {
-  std::vector<std::string> clauses;
-  for (const Constraint& each : situation.relations.constraints_on(name, environment)) {
-    const Requirement& theirs = *each.requirement;
-    // A pin is a sample of itself.
-    const bool fits = theirs.pin().empty() ? sample.empty() || admits(theirs.specifier, sample)
-                                           : admits(bound, theirs.pin());
-    if (!fits) return std::nullopt;
-    if (!theirs.pin().empty()) return Requirement{std::move(name), {}, theirs.specifier};
-    if (!includes(clauses, theirs.specifier)) clauses.push_back(theirs.specifier);
-  }
-  if (!bound.empty()) clauses.push_back(bound);
-  return Requirement{std::move(name), {}, join(clauses, ",")};
-}
-
-std::optional<Capability> oldest_gpu_of(const Columns& columns) {
-  std::optional<Capability> oldest;
-  for (const Column& column : columns) {
-    oldest = std::min(oldest.value_or(column.platform.gpu), column.platform.gpu);
-  }
-  return oldest;
-}
-
-bool all_can_use_cuda(int major, const Columns& columns) {
-  return !any(columns, [&](const Column& column) {
-    const Platform& platform = column.platform;
-    return last_toolkit_major_for(platform.gpu).value_or(major) < major ||
-           (platform.driver && platform.driver->major < major);
-  });
-}
-
-std::optional<CudaVersion> driver_for_solver(const Situation& situation) {
-  if (situation.survey.is_local) return std::nullopt;
-  CudaVersion oldest = newest_known_cuda();
-  for (const Column& column : situation.columns) {
-    oldest = std::min(oldest, column.platform.driver.value_or(oldest));
-  }
-  return oldest;
 }
 
 }  // namespace cuprobe

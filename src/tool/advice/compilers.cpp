@@ -7,6 +7,7 @@
 #include "core/base/text.hpp"
 #include "tool/advice/actions.hpp"
 #include "tool/advice/advice.hpp"
+#include "tool/advice/bounds.hpp"
 #include "tool/facts/host_file.hpp"
 #include "tool/facts/packages.hpp"
 #include "tool/facts/survey.hpp"
@@ -48,8 +49,9 @@ Advice advise_on(const CompilerMismatch& problem, const Situation& situation) {
       !is_toolkit_wheel(wheel->normal_name) || problem.wanted.major != compiler.release.major) {
     return {};
   }
+  // From CUDA 13 on, a wheel's name does not keep it to one major version.
   const std::string bound = problem.trouble == Trouble::gpu_is_newer
-                                ? cat(">=", problem.wanted)
+                                ? cat(">=", problem.wanted, ",<", problem.wanted.major + 1)
                                 : cat("==", problem.wanted, ".*");
   const auto wanted = within_constraints(wheel->normal_name, bound, cat(problem.wanted, ".99"),
                                          wheel->environment, situation);

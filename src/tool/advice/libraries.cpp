@@ -14,6 +14,7 @@
 #include "core/ldso/search.hpp"
 #include "tool/advice/actions.hpp"
 #include "tool/advice/advice.hpp"
+#include "tool/advice/bounds.hpp"
 #include "tool/base/glob.hpp"
 #include "tool/base/requirement.hpp"
 #include "tool/base/version.hpp"
@@ -51,6 +52,20 @@ Releases releases_for(const UnmetNeed& unmet, const Situation& situation) {
   return {is_by_soname ? cat("==", soname[0], ".*") : ""};
 }
 
+/// The same for a wheel, whose name may serve later versions of CUDA too.
+Releases wheel_releases_for(const UnmetNeed& unmet, int cuda_major, const Situation& situation) {
+  const Releases releases = releases_for(unmet, situation);
+  const auto major = wheel_major_for(*unmet.need->library(), cuda_major);
+  return releases.specifier.empty() && major ? Releases{cat("==", *major, ".*")} : releases;
+}
+
+/// Keeps conda's other CUDA packages where they are, if they are of this major version.
+std::string cuda_version_spec(const Distribution& package, int cuda_major, const Survey& survey) {
+  const Distribution* installed = conda_package_beside(package, "cuda-version", survey);
+  const bool stays = installed != nullptr && installed->release()[0] == cuda_major;
+  return cat("cuda-version=", stays ? installed->version : cat(cuda_major));
+}
+
 Advice advise_conda_packages(const std::vector<UnmetNeed>& needs, int cuda_major,
                              const Situation& situation) {
   InstallWithConda install{{}, std::nullopt};
@@ -61,7 +76,7 @@ Advice advise_conda_packages(const std::vector<UnmetNeed>& needs, int cuda_major
         name == "cudatoolkit" ? cat('=', cuda_major) : releases_for(unmet, situation).specifier;
     insert_sorted(install.specs, name + releases);
   }
-  install.specs.push_back(cat("cuda-version=", cuda_major));
+  install.specs.push_back(cuda_version_spec(*needs[0].user->owner, cuda_major, situation.survey));
   return {needs[0].user->environment, {install}};
 }
 
@@ -81,6 +96,8 @@ Advice advise_wheels(const std::vector<UnmetNeed>& needs, int cuda_major,
   // Another major version's libraries would only make the mix worse.
   if (user.owner != nullptr && user.owner->cuda && user.owner->cuda->major != cuda_major) return {};
   std::optional<Requirement> with_extra = with_library_extra(user.owner);
+  // An extra brings all of its wheels, over those that another framework pins.
+  if (with_extra && !other_users_of_wheels(*user.owner, situation).empty()) with_extra.reset();
   std::map<std::string, Requirement> wheels;
   std::vector<Requirement> bounded;
   Reinstall damaged;
@@ -94,7 +111,7 @@ Advice advise_wheels(const std::vector<UnmetNeed>& needs, int cuda_major,
       if (!includes(damaged.packages, installed)) damaged.packages.push_back(installed);
       continue;
     }
-    const Releases releases = releases_for(unmet, situation);
+    const Releases releases = wheel_releases_for(unmet, cuda_major, situation);
     const auto wanted =
         within_constraints(name, releases.specifier, releases.sample, user.environment, situation);
     if (name.empty() || !wanted ||
@@ -154,7 +171,8 @@ Advice advise_on(const LibraryMissing& problem, const Situation& situation) {
     return advise_on_add_on(*user.owner, *problem.framework,
                             problem.cuda_major < problem.framework->cuda->major, situation);
   }
-  if (problem.loaded_major || !all_can_use_cuda(problem.cuda_major, situation.columns)) return {};
+  if (problem.loaded_major || !all_can_use_packages_for(problem.cuda_major, situation.columns))
+    return {};
   std::vector<UnmetNeed> needs = problem.needs;
   remove_where(needs, [&](const UnmetNeed& unmet) {
     return unmet.need->library() == nullptr ||
@@ -182,7 +200,9 @@ Advice advise_on(const LibraryMismatch& problem, const Situation& situation) {
       return {wheel->environment, {Reinstall{{other}}}};
     }
   }
-  const Releases releases = releases_for(unmet, situation);
+  const int cuda_major = cuda_major_in_package_name(wheel->normal_name)
+                             .value_or(cuda_major_for(*unmet.user, *unmet.need, situation.survey));
+  const Releases releases = wheel_releases_for(unmet, cuda_major, situation);
   const auto wanted = within_constraints(wheel->normal_name, releases.specifier, releases.sample,
                                          wheel->environment, situation);
   if (!wanted) return {};
@@ -213,20 +233,29 @@ Advice advise_on(const FileClaimedTwice& problem, const Situation& situation) {
   return {kept->environment, {others, Reinstall{{kept}}}};
 }
 
-Advice advise_older_release(const Distribution& wheel, const Situation& situation) {
-  const std::vector<const NvidiaLibrary*> libraries = libraries_brought_by({wheel.normal_name});
-  const auto cuda_major = cuda_major_in_package_name(wheel.normal_name);
-  if (wheel.kind != PackageKind::python || libraries.empty() || !cuda_major ||
-      !all_can_use_cuda(*cuda_major, situation.columns)) {
+Advice advise_older_release(const Distribution& package, const Situation& situation) {
+  const bool is_condas = package.kind == PackageKind::conda;
+  const Distribution* toolkit = conda_package_beside(package, "cuda-version", situation.survey);
+  std::optional<int> cuda_major = cuda_major_in_package_name(package.normal_name);
+  if (is_condas && toolkit != nullptr) cuda_major = toolkit->release()[0];
+  const NvidiaLibrary* library = library_of_package(package.normal_name);
+  if (library == nullptr || !cuda_major ||
+      !all_can_use_packages_for(*cuda_major, situation.columns)) {
     return {};
   }
   const Version unfit =
-      Version::of(first_unfit_release(*libraries[0], oldest_gpu_of(situation.columns)));
-  if (!unfit.is_known() || wheel.release() < unfit) return {};
-  const auto wanted = within_constraints(wheel.normal_name, cat('<', unfit),
+      Version::of(first_unfit_release(*library, oldest_gpu_of(situation.columns)));
+  if (!unfit.is_known() || package.release() < unfit) return {};
+  if (is_condas) {
+    const std::string older =
+        cat(conda_package_of(*library, *cuda_major), ">=", unfit[0], ",<", unfit);
+    const std::string same_cuda = cuda_version_spec(package, *cuda_major, situation.survey);
+    return {package.environment, {InstallWithConda{{older, same_cuda}, std::nullopt}}};
+  }
+  const auto wanted = within_constraints(package.normal_name, cat('<', unfit),
                                          to_string(Version{unfit[0], unfit[1] - 1, 99}),
-                                         wheel.environment, situation);
-  return wanted ? Advice{wheel.environment, {Install{{*wanted}}}} : Advice();
+                                         package.environment, situation);
+  return wanted ? Advice{package.environment, {Install{{*wanted}}}} : Advice();
 }
 
 }  // namespace cuprobe

@@ -1,8 +1,10 @@
 // Chooses one of PyTorch's indexes, and leaves the version to the installer, which knows what is
 // published.
 #include <algorithm>
+#include <map>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include <cuprobe/check.hpp>
@@ -12,9 +14,11 @@
 
 #include "core/base/ranges.hpp"
 #include "core/base/text.hpp"
+#include "core/nvidia/libraries.hpp"
 #include "core/nvidia/releases.hpp"
 #include "tool/advice/actions.hpp"
 #include "tool/advice/advice.hpp"
+#include "tool/advice/bounds.hpp"
 #include "tool/base/glob.hpp"
 #include "tool/base/requirement.hpp"
 #include "tool/base/version.hpp"
@@ -47,21 +51,23 @@ bool may_have(const TorchIndex& index, const Version& release) {
   return release >= index.first && (release <= index.last || !index.is_closed);
 }
 
-/// Whether the index has a release that every other package accepts, and that runs on this Python.
-bool has_acceptable_release(const TorchIndex& index, const Constraints& constraints,
-                            const Version& python) {
-  std::vector<Version> releases{index.first, index.last};
-  for (Version each = index.first.next_minor(); each < index.last; each = each.next_minor()) {
+/// Of the releases on the index that every other package accepts and that run on this Python, one
+/// of the latest series. Unknown where there is none.
+Version acceptable_release(const TorchIndex& index, const Constraints& constraints,
+                           const Version& python) {
+  std::vector<Version> releases{index.last};
+  for (Version each = index.first; each < index.last; each = each.next_minor()) {
     releases.push_back(each);
   }
   for (const Constraint& each : constraints) {
     releases.push_back(Version::of(each.requirement->pin()));
   }
-  return any(releases, [&](const Version& release) {
-    return may_have(index, release) &&
-           (!python.is_known() || python >= oldest_python_for_torch(release)) &&
-           admits(constraints, cat(release, "+cu", index.cuda.major, index.cuda.minor));
+  remove_where(releases, [&](const Version& release) {
+    return !may_have(index, release) ||
+           (python.is_known() && python < oldest_python_for_torch(release)) ||
+           !admits(constraints, cat(release, "+cu", index.cuda.major, index.cuda.minor));
   });
+  return releases.empty() ? Version() : *std::max_element(releases.begin(), releases.end());
 }
 
 /// How far from the installed release an index takes the user, the nearest first.
@@ -75,14 +81,38 @@ Move move_to(const TorchIndex& index, const Version& installed) {
   return installed.first(2) == index.first.first(2) ? Move::within_series : Move::forward;
 }
 
-/// The nearer move wins, and then the table's order. Of two indexes that may have a release which
-/// is newer than the table, the one for the later CUDA is the likelier.
-const TorchIndex* choose_index(const std::vector<TorchIndex>& indexes, const Version& installed) {
+/// How many of the other packages need the libraries of another major version of CUDA than this.
+/// Those lose them where they stand on PyTorch, and otherwise have its cuDNN written over theirs.
+int count_left_behind(int cuda_major, const Distribution& torch, const Situation& situation) {
+  std::map<const Distribution*, bool> can_follow;
+  for (const SurveyedFile& file : situation.survey.files) {
+    const Distribution* owner = file.owner;
+    if (owner == nullptr || owner == &torch || owner->environment != torch.environment ||
+        is_one_of(kTorchCompanions, owner->normal_name) ||
+        situation.relations.is_nvidia_library(owner)) {
+      continue;
+    }
+    for (const Need& need : file.needs) {
+      if (const auto major = cuda_major_of(need.name)) can_follow[owner] |= *major == cuda_major;
+    }
+  }
+  return static_cast<int>(std::count_if(can_follow.begin(), can_follow.end(),
+                                        [](const auto& each) { return !each.second; }));
+}
+
+/// The nearer move wins, then the CUDA of the other packages, and then the table's order. Of two
+/// indexes that may have a release which is newer than the table, the later CUDA is the likelier.
+const TorchIndex* choose_index(const std::vector<TorchIndex>& indexes, const Distribution& torch,
+                               bool may_stay, const Situation& situation) {
+  const auto cost_of = [&](const TorchIndex& index) {
+    const Move move = may_stay ? move_to(index, torch.release()) : Move::forward;
+    return std::pair(move, count_left_behind(index.cuda.major, torch, situation));
+  };
   const TorchIndex* best = nullptr;
   for (const TorchIndex& index : indexes) {
-    const Move own = move_to(index, installed);
-    const Move other = best != nullptr ? move_to(*best, installed) : own;
-    const bool is_likelier = best != nullptr && own == Move::none_unless_it_has_ended &&
+    const auto own = cost_of(index);
+    const auto other = best != nullptr ? cost_of(*best) : own;
+    const bool is_likelier = best != nullptr && own.first == Move::none_unless_it_has_ended &&
                              own == other && index.cuda > best->cuda;
     if (best == nullptr || own < other || is_likelier) best = &index;
   }
@@ -104,6 +134,13 @@ std::string specifier_for(const TorchIndex& index, const Version& installed, boo
   return join(clauses, ",");
 }
 
+void add_limit(const Requirement& limit, SwitchTorchBuild& change) {
+  const auto is_the_same = [&](const Requirement& other) {
+    return to_string(other) == to_string(limit);
+  };
+  if (!any(change.limits, is_the_same)) change.limits.push_back(limit);
+}
+
 /// pip reinstalls PyTorch's other dependencies too, so their upper bounds go along.
 void add_limits_on_dependencies(const Distribution& package, const Situation& situation,
                                 SwitchTorchBuild& change) {
@@ -113,23 +150,15 @@ void add_limits_on_dependencies(const Distribution& package, const Situation& si
         dependency.name == kTorchWheel || starts_with(dependency.name, "cuda-");
     if (!dependency.for_extra.empty() || comes_with_the_build) continue;
     for (const Constraint& each :
-         situation.relations.constraints_on(dependency.name, package.environment)) {
-      const Requirement limit{
-          dependency.name, {}, each.requirement->specifier, "", each.requirement->marker};
-      const auto is_the_same = [&](const Requirement& other) {
-        return to_string(other) == to_string(limit);
-      };
-      const bool has_upper_bound = is_one_of("*<* *==* *~=*", limit.specifier);
-      if (each.by != &package && has_upper_bound && !any(change.limits, is_the_same)) {
-        change.limits.push_back(limit);
+         binding_constraints(dependency.name, package.environment, situation)) {
+      const Requirement& theirs = *each.requirement;
+      const bool is_replaced =
+          each.by->normal_name == kTorchWheel || is_one_of(kTorchCompanions, each.by->normal_name);
+      if (!is_replaced && is_one_of("*<* *==* *~=*", theirs.specifier)) {
+        add_limit({dependency.name, {}, theirs.specifier, "", theirs.marker}, change);
       }
     }
   }
-}
-
-/// Keeps the very build that is installed, wherever it came from.
-Requirement as_installed(const Distribution& torch) {
-  return {torch.normal_name, {}, "==" + torch.version};
 }
 
 }  // namespace
@@ -145,7 +174,7 @@ Advice advise_torch_build(const Distribution& torch, const Situation& situation)
       any(situation.columns, is_on_arm)) {
     return {};
   }
-  Constraints constraints = situation.relations.constraints_on(kTorchWheel, torch.environment);
+  Constraints constraints = binding_constraints(kTorchWheel, torch.environment, situation);
   remove_where(constraints, [](const Constraint& each) {
     return is_one_of(kTorchCompanions, each.by->normal_name);
   });
@@ -157,7 +186,7 @@ Advice advise_torch_build(const Distribution& torch, const Situation& situation)
   std::vector<TorchIndex> indexes = torch_indexes();
   remove_where(indexes, [&](const TorchIndex& index) {
     const bool is_installed = may_stay && torch.cuda == index.cuda && may_have(index, installed);
-    return is_installed || !has_acceptable_release(index, constraints, python) ||
+    return is_installed || !acceptable_release(index, constraints, python).is_known() ||
            any(situation.columns,
                [&](const Column& column) { return !serves(index, column, own->is_windows); });
   });
@@ -165,27 +194,27 @@ Advice advise_torch_build(const Distribution& torch, const Situation& situation)
   if (indexes.size() > 1) {
     remove_where(indexes, [](const TorchIndex& index) { return index.cuda.major == 11; });
   }
-  const TorchIndex* index = choose_index(indexes, installed);
+  const TorchIndex* index = choose_index(indexes, torch, may_stay, situation);
   if (index == nullptr) return {};
 
   SwitchTorchBuild change{
       *index, {{torch.normal_name, {}, specifier_for(*index, installed, may_stay)}}, {}};
-  for (const Constraint& each : constraints) {
-    const auto is_the_same = [&](const Requirement& other) {
-      return to_string(other) == to_string(*each.requirement);
-    };
-    if (!any(change.limits, is_the_same)) change.limits.push_back(*each.requirement);
-  }
+  for (const Constraint& each : constraints) add_limit(*each.requirement, change);
   add_limits_on_dependencies(torch, situation, change);
+  Version expected = acceptable_release(*index, constraints, python);
+  if (may_stay && move_to(*index, installed) != Move::forward) {
+    expected = std::min(expected, installed);
+  }
   for (const std::string_view name : split(kTorchCompanions, ' ')) {
     const Distribution* companion = survey.beside(torch, name);
     if (companion == nullptr) continue;
-    const Version highest = may_stay ? std::min(installed, index->last) : index->last;
-    const bool is_settled = may_stay && move_to(*index, installed) != Move::forward;
-    change.wanted.push_back(
-        {companion->normal_name, {}, is_settled ? companion_specifier(name, highest) : ""});
+    change.wanted.push_back({companion->normal_name, {}, companion_specifier(name, expected)});
+    for (const Constraint& each : binding_constraints(name, torch.environment, situation)) {
+      add_limit(*each.requirement, change);
+    }
     add_limits_on_dependencies(*companion, situation, change);
   }
+  change.displaced = wheels_displaced_by(index->cuda.major, torch.environment, situation);
   return {torch.environment, {change}};
 }
 

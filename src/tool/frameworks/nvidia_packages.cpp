@@ -58,6 +58,10 @@ constexpr int kFirstCudaSplitForConda = 12;
 constexpr std::string_view kOtherToolkitWheels =
     "cuda-toolkit nvidia-nvvm nvidia-cuda-* nvidia-nvfatbin* nvidia-nvptxcompiler*";
 
+/// These keep one folder for every CUDA. Some releases of cuSPARSELt for CUDA 13 still do.
+constexpr std::string_view kWheelsWithOwnFolder =
+    "nvidia-cudnn nvidia-nccl nvidia-nvshmem nvidia-cusparselt cutensor";
+
 struct LastRelease {
   std::string_view product;
   std::optional<Capability> for_gpus_before;  ///< Empty where it holds for every GPU.
@@ -66,6 +70,11 @@ struct LastRelease {
 constexpr LastRelease kLastReleases[] = {
     {"cuDNN", Capability{7, 5}, "9.11"},
     {"NVTX", std::nullopt, "12.9"},  // Later wheels lack libnvToolsExt.
+};
+
+constexpr CudaTwin kCudaTwins[] = {
+    {"jax-cuda13-plugin jax-cuda13-pjrt", "jax[cuda12]", 12, {6, 0}, true},
+    {"cupy-cuda13x", "cupy-cuda12x[ctk]", 12, {6, 0}, false},
 };
 
 constexpr std::pair<int, std::string_view> kCudnnParts[] = {
@@ -122,6 +131,17 @@ std::string folder_in_wheel(const NvidiaLibrary& library, int cuda_major) {
   return cat(vendor, join(split(name, '-'), "_"), "/lib");
 }
 
+std::optional<int> wheel_major_for(const NvidiaLibrary& library, int cuda_major) {
+  const PackageRow* row = package_row_of(library);
+  const auto column = static_cast<std::size_t>(cuda_major - kFirstCudaInTable);
+  if (row == nullptr || cuda_major < kFirstCudaWithOneFolder || is_add_on(library)) {
+    return std::nullopt;
+  }
+  if (column < row->sonames.size() && row->sonames[column] != 0) return row->sonames[column];
+  // cuFile counts its releases by itself, and the others go with the toolkit.
+  return library.product == "cuFile" ? std::nullopt : std::optional(cuda_major);
+}
+
 std::string conda_package_of(const NvidiaLibrary& library, int cuda_major) {
   if (cuda_major < kFirstCudaSplitForConda && !is_add_on(library)) return "cudatoolkit";
   const PackageRow* row = package_row_of(library);
@@ -156,6 +176,14 @@ std::vector<const NvidiaLibrary*> libraries_brought_by(const Requirement& requir
   return libraries;
 }
 
+const NvidiaLibrary* library_of_package(std::string_view normal_name) {
+  if (is_toolkit_conda_package(normal_name)) {
+    return find_cuda_library(cat(starts_with(normal_name, "lib") ? "" : "lib", normal_name));
+  }
+  const auto libraries = libraries_brought_by({std::string(normal_name)});
+  return libraries.empty() ? nullptr : libraries[0];
+}
+
 std::optional<int> cuda_major_in_package_name(std::string_view normal_name) {
   for (std::string_view word : split(normal_name, '-')) {
     if (!consume(word, "cuda") && !consume(word, "cu")) continue;
@@ -163,6 +191,18 @@ std::optional<int> cuda_major_in_package_name(std::string_view normal_name) {
     if (major >= kFirstCudaInTable) return major;
   }
   return std::nullopt;
+}
+
+bool shares_files_with_twin(std::string_view normal_name, int twin_cuda_major) {
+  const int own = cuda_major_in_package_name(normal_name).value_or(twin_cuda_major);
+  if (own == twin_cuda_major || !is_toolkit_wheel(normal_name)) return false;
+  return std::max(own, twin_cuda_major) < kFirstCudaWithOneFolder ||
+         is_one_of(kWheelsWithOwnFolder, without_cuda_suffix(normal_name));
+}
+
+const CudaTwin* find_cuda_twin(std::string_view normal_name) {
+  return find_first(kCudaTwins,
+                    [&](const CudaTwin& row) { return is_one_of(row.names, normal_name); });
 }
 
 std::string library_name_for(const NvidiaLibrary& library, CudaVersion cuda, int add_on_major,
@@ -219,7 +259,7 @@ bool is_often_tried(const NvidiaLibrary& library) {
 }
 
 bool is_versioned_by_soname(const NvidiaLibrary& library) {
-  return is_one_of("cuDNN cuTENSOR", library.product);
+  return is_one_of("cuDNN cuTENSOR cuDSS", library.product);
 }
 
 bool is_on_pypi(const NvidiaLibrary& library, int soname_major) {

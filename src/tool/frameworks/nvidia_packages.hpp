@@ -17,6 +17,8 @@ namespace cuprobe {
 std::string wheel_of(const NvidiaLibrary& library, int cuda_major);
 /// The folder of that wheel's libraries: "nvidia/cublas/lib".
 std::string folder_in_wheel(const NvidiaLibrary& library, int cuda_major);
+/// The major version of that wheel, where its name does not say which CUDA it is for.
+std::optional<int> wheel_major_for(const NvidiaLibrary& library, int cuda_major);
 /// Its name on conda-forge. Empty where there is none.
 std::string conda_package_of(const NvidiaLibrary& library, int cuda_major);
 
@@ -31,8 +33,26 @@ bool is_toolkit_conda_package(std::string_view normal_name);
 /// `cuda-toolkit[cublas]`.
 std::vector<const NvidiaLibrary*> libraries_brought_by(const Requirement& requirement);
 
+/// The library that one of NVIDIA's wheels or conda packages is named for. Null for any other.
+const NvidiaLibrary* library_of_package(std::string_view normal_name);
+
 /// 12 for "nvidia-cudnn-cu12", "cupy-cuda12x" and "jax-cuda12-plugin".
 std::optional<int> cuda_major_in_package_name(std::string_view normal_name);
+
+/// Whether one of NVIDIA's wheels has files in common with its twin for another major version of
+/// CUDA. Either then writes over the other, and uninstalling one takes the other's files away.
+bool shares_files_with_twin(std::string_view normal_name, int twin_cuda_major);
+
+/// What takes the place of packages that are named for the major version of CUDA after this one.
+struct CudaTwin {
+  std::string_view names;
+  std::string_view wanted;  ///< With the extra that brings NVIDIA's wheels.
+  int cuda_major;
+  Capability oldest_gpu;
+  bool brings_cudnn;
+};
+/// Null for any other package.
+const CudaTwin* find_cuda_twin(std::string_view normal_name);
 
 /// The name by which a program asks for that library of that CUDA: "libcufft.so.10" for CUDA 11.
 /// An add-on has a version of its own, which `add_on_major` gives. Empty where we do not know it.

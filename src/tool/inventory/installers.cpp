@@ -1,6 +1,7 @@
 // Reads the marks that pip, uv, conda, pixi and their like leave in and beside an environment.
 #include "tool/inventory/installers.hpp"
 
+#include <algorithm>
 #include <set>
 #include <string>
 #include <string_view>
@@ -31,7 +32,8 @@ constexpr LockingTool kLockingTools[] = {
 /// What a folder of packages shows of how they came.
 struct SiteMarks {
   bool has_pip = false;
-  std::string installer{};  ///< The first word of some package's INSTALLER, in lower case.
+  /// The first word of each package's INSTALLER, in lower case.
+  std::set<std::string> installers{};
 };
 
 SiteMarks marks_in(const std::string& prefix) {
@@ -39,11 +41,10 @@ SiteMarks marks_in(const std::string& prefix) {
   for (const std::string& folder : package_folders(prefix)) {
     marks.has_pip |= is_folder(folder + "/pip");
     for (const std::string& name : list_folder(folder)) {
-      if (!marks.installer.empty()) break;
       if (!ends_with(name, ".dist-info") || is_one_of("pip-* setuptools-* wheel-*", name)) continue;
       const std::string text =
           lower(trim(read_text_file(cat(folder, '/', name, "/INSTALLER")).value_or("")));
-      marks.installer = text.substr(0, text.find(' '));
+      if (!text.empty()) marks.installers.insert(text.substr(0, text.find(' ')));
     }
   }
   return marks;
@@ -71,14 +72,18 @@ void describe_venv(const std::string& prefix, PythonEnvironment& environment) {
   const LockingTool* tool = find_first(kLockingTools, [&](const LockingTool& each) {
     const bool lies_in_project =
         file_name(prefix) == ".venv" && is_regular_file(cat(project, '/', each.lock_file));
-    return lies_in_project || (!each.own_name.empty() && marks.installer == each.own_name);
+    return lies_in_project || includes(marks.installers, each.own_name);
   });
   if (tool != nullptr) {
     environment.installer = tool->installer;
-    environment.project_folder = project;
+    // `uv add` refuses the root of a workspace that is no project itself.
+    const std::string manifest = read_text_file(project + "/pyproject.toml").value_or("");
+    if (!contains(manifest, "[tool.uv.workspace]") || contains(manifest, "[project]")) {
+      environment.project_folder = project;
+    }
   } else if (is_regular_file(prefix + "/.project")) {
     environment.installer = Installer::pipenv;
-  } else if (is_made_by_uv || (!marks.has_pip && marks.installer == "uv")) {
+  } else if (is_made_by_uv || (!marks.has_pip && includes(marks.installers, "uv"))) {
     environment.installer = Installer::uv_pip;
   } else {
     environment.installer =
@@ -86,11 +91,26 @@ void describe_venv(const std::string& prefix, PythonEnvironment& environment) {
   }
 }
 
+/// Empty for an environment of `pixi global`, or one whose project is gone.
+std::string pixi_project_of(const std::string& prefix) {
+  // The mark is a flat JSON object. It matters only for an environment outside its project.
+  const std::string mark = read_text_file(prefix + "/conda-meta/pixi").value_or("");
+  const std::vector<std::string_view> pieces = split(mark, '"');
+  const auto key = std::find(pieces.begin(), pieces.end(), "manifest_path");
+  std::string project = pieces.end() - key > 2 ? folder_of(std::string(key[2])) : "";
+  if (const std::string envs = folder_of(prefix); ends_with(envs, "/.pixi/envs")) {
+    project = folder_of(folder_of(envs));
+  }
+  const bool has_manifest =
+      is_regular_file(project + "/pixi.toml") || is_regular_file(project + "/pyproject.toml");
+  return has_manifest ? project : "";
+}
+
 void describe_conda(const std::string& prefix, PythonEnvironment& environment) {
   const std::string envs = folder_of(prefix);
   if (is_regular_file(prefix + "/conda-meta/pixi") || ends_with(envs, "/.pixi/envs")) {
     environment.installer = Installer::pixi;
-    environment.project_folder = folder_of(folder_of(envs));
+    environment.project_folder = pixi_project_of(prefix);
     return;
   }
   environment.installer = marks_in(prefix).has_pip || !file_status(environment.python)

@@ -2,6 +2,8 @@
 #include "tool/present/shell.hpp"
 
 #include <algorithm>
+#include <optional>
+#include <string>
 #include <variant>
 #include <vector>
 
@@ -81,7 +83,11 @@ class Speller {
           {package->normal_name, {}, is(Installer::pixi) ? "" : "==" + package->version});
     }
     if (!are_plain(wanted)) return std::nullopt;
-    if (is(Installer::pixi)) return pixi("reinstall", arguments_for(wanted));
+    if (is(Installer::pixi)) {
+      const std::string name(file_name(normal_path(environment_.folder.text())));
+      const Arguments which = name == "default" ? Arguments() : Arguments{"--environment=" + name};
+      return pixi("reinstall", which + arguments_for(wanted));
+    }
     // The versions stay those of a lock file, so its next sync changes nothing.
     return pip("install", Arguments{"--force-reinstall", "--no-deps"} + arguments_for(wanted));
   }
@@ -121,7 +127,12 @@ class Speller {
       for (Requirement& each : wanted) {
         if (each.specifier.empty()) each.specifier = ">=0";
       }
-      return uv_project("add", arguments_for(wanted) + uv_index(change.index.url()));
+      const Command add = uv_project("add", arguments_for(wanted) + uv_index(change.index.url()));
+      if (change.displaced.empty()) return add;
+      // `uv add` leaves these, and the next sync would remove them with the new wheels' files.
+      std::vector<Requirement> names;
+      for (const Distribution* wheel : change.displaced) names.push_back({wheel->normal_name});
+      return are_plain(names) ? both(pip("uninstall", arguments_for(names)), add) : std::nullopt;
     }
     const Arguments again{is(Installer::uv_pip) ? "--reinstall" : "--force-reinstall"};
     return pip("install", again + arguments_for(change.wanted) + arguments_for(change.limits) +
@@ -132,14 +143,20 @@ class Speller {
     if (any(install.specs, [](const std::string& spec) { return starts_with(spec, "-"); })) {
       return std::nullopt;
     }
-    if (environment_.conda.empty() && !is(Installer::pixi)) return std::nullopt;
+    if (is(Installer::pixi)) {
+      const Command add = pixi("add", install.specs);
+      if (!install.system_cuda) return add;
+      // pixi solves for the system that its manifest describes, whatever this one has.
+      return both(
+          pixi("workspace", {"system-requirements", "add", "cuda", cat(*install.system_cuda)}),
+          add);
+    }
+    if (environment_.conda.empty()) return std::nullopt;
     const std::string prefix = shown_path(normal_path(environment_.folder.text()), survey_);
     const Command command =
-        is(Installer::pixi)
-            ? pixi("add", install.specs)
-            : line(Arguments{environment_.conda, "install", "-y", "-p",
-                             contains(prefix, "/") ? prefix : "./" + prefix, "-c", "conda-forge"} +
-                   install.specs);
+        line(Arguments{environment_.conda, "install", "-y", "-p",
+                       contains(prefix, "/") ? prefix : "./" + prefix, "-c", "conda-forge"} +
+             install.specs);
     if (!command || !install.driver) return command;
     return has_posix_shell() ? Command(cat("CONDA_OVERRIDE_CUDA=", *install.driver, ' ', *command))
                              : std::nullopt;
@@ -179,6 +196,12 @@ class Speller {
     return std::all_of(requirements.begin(), requirements.end(), has_plain_name);
   }
 
+  /// The two shells of Windows join commands in different ways.
+  Command both(const Command& first, const Command& second) const {
+    if (!first || !second || !has_posix_shell()) return std::nullopt;
+    return cat(*first, " && ", *second);
+  }
+
   Arguments pip_index(const std::string& url) const {
     return url.empty() ? Arguments()
                        : Arguments{is(Installer::uv_pip) ? "--default-index" : "--index-url", url};
@@ -187,17 +210,20 @@ class Speller {
     return url.empty() ? Arguments() : Arguments{"--index", "pytorch=" + url};
   }
 
-  /// Empty where the tool finds its project from the working folder.
-  Arguments project_option(const char* option) const {
-    const bool is_here = survey_.working_folder == environment_.project_folder + '/';
-    return is_here ? Arguments()
-                   : Arguments{option, shown_path(environment_.project_folder, survey_)};
+  /// `option` names the project, unless the tool finds it from the working folder.
+  Command in_project(Arguments start, const char* option, const Arguments& arguments) const {
+    const std::string& project = environment_.project_folder;
+    if (project.empty()) return std::nullopt;
+    if (survey_.working_folder != project + '/') {
+      start = start + Arguments{option, shown_path(project, survey_)};
+    }
+    return line(start + arguments);
   }
   Command uv_project(const char* verb, const Arguments& arguments) const {
-    return line(Arguments{"uv", verb} + project_option("--project") + arguments);
+    return in_project({"uv", verb}, "--project", arguments);
   }
   Command pixi(const char* verb, const Arguments& arguments) const {
-    return line(Arguments{"pixi", verb} + project_option("--manifest-path") + arguments);
+    return in_project({"pixi", verb}, "--manifest-path", arguments);
   }
 
   Command pip(const char* verb, Arguments arguments) const {
@@ -213,9 +239,7 @@ class Speller {
       return line(Arguments{"python", "-m", "pip", "--python", python, verb} + arguments);
     }
     const Command command = line(Arguments{python, "-m", "pip", verb} + arguments);
-    if (!command || !is(Installer::ensurepip)) return command;
-    return has_posix_shell() ? Command(cat(*line({python, "-m", "ensurepip"}), " && ", *command))
-                             : std::nullopt;
+    return is(Installer::ensurepip) ? both(line({python, "-m", "ensurepip"}), command) : command;
   }
 
   Command line(Arguments words) const {
