@@ -131,7 +131,7 @@ Advice advise_on(const CpuOnlyBuild& problem, const Distribution& package,
           conda_package_beside(package, build.conda_package, situation.survey)) {
     return advise_conda_build(*conda, situation);
   }
-  if (package.kind != PackageKind::python) return {};
+  if (package.kind != PackageKind::python || came_by_conda(package, situation.survey)) return {};
   if (build.route == GpuRoute::torch_index) return advise_torch_build(package, situation);
   return advise_gpu_wheel(package, build, situation);
 }
@@ -141,7 +141,7 @@ Advice advise_twin(const Distribution& package, const Situation& situation) {
   const Survey& survey = situation.survey;
   const Columns& columns = situation.columns;
   const CudaTwin* twin = find_cuda_twin(package.normal_name);
-  if (twin == nullptr || package.kind != PackageKind::python ||
+  if (twin == nullptr || came_by_conda(package, survey) ||
       all_can_use_cuda(twin->cuda_major + 1, columns) ||
       !all_can_use_packages_for(twin->cuda_major, columns) ||
       oldest_gpu_of(columns) < twin->oldest_gpu ||
@@ -239,6 +239,7 @@ Advice advise(const Diagnostic& diagnostic, const Situation& situation) {
   if (const auto* problem = diagnostic.as<CpuOnlyBuild>()) {
     return advise_on(*problem, package, situation);
   }
+  if (came_by_conda(package, situation.survey)) return {};
   if (const auto* problem = diagnostic.as<BuiltForOtherFramework>();
       problem != nullptr && problem->framework != nullptr) {
     return advise_on(*problem, package, situation);

@@ -121,6 +121,17 @@ inline const Distribution* conda_package_beside(const Distribution& package, std
   });
 }
 
+/// Whether it is conda's, or the Python distribution that one of conda's carries. pip would change
+/// that behind conda's back.
+inline bool came_by_conda(const Distribution& package, const Survey& survey) {
+  if (package.kind == PackageKind::conda) return true;
+  return any(survey.packages, [&](const Distribution& other) {
+    return other.kind == PackageKind::conda && !package.libraries.empty() &&
+           find_with(other.libraries, &ListedLibrary::location, package.libraries[0].location) !=
+               nullptr;
+  });
+}
+
 /// Empty where no GPU is known.
 inline std::optional<Capability> oldest_gpu_of(const Columns& columns) {
   std::optional<Capability> oldest;

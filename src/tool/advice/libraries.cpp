@@ -179,7 +179,7 @@ Advice advise_on(const LibraryMissing& problem, const Situation& situation) {
            cuda_major_of(unmet.need->name).value_or(problem.cuda_major) != problem.cuda_major;
   });
   if (needs.empty()) return {};
-  const bool is_condas = user.owner != nullptr && user.owner->kind == PackageKind::conda;
+  const bool is_condas = user.owner != nullptr && came_by_conda(*user.owner, situation.survey);
   return is_condas ? advise_conda_packages(needs, problem.cuda_major, situation)
                    : advise_wheels(needs, problem.cuda_major, situation);
 }
@@ -209,7 +209,12 @@ Advice advise_on(const LibraryMismatch& problem, const Situation& situation) {
   // Going past a pin would break the package that has it.
   if (!admits(wanted->specifier, wheel->version)) return {wheel->environment, {Install{{*wanted}}}};
   if (!wanted->pin().empty() && !ends_with(wanted->pin(), "*")) return {};
-  return {wheel->environment, {Upgrade{*wanted, {}}}};
+  // A bare name would keep the pin that a project has for it.
+  Requirement newer = *wanted;
+  if (is_project(wheel->environment)) {
+    newer.specifier += cat(newer.specifier.empty() ? ">" : ",>", wheel->release());
+  }
+  return {wheel->environment, {Upgrade{newer, {}}}};
 }
 
 Advice advise_on(const FileClaimedTwice& problem, const Situation& situation) {

@@ -220,8 +220,8 @@ Advice advise_torch_build(const Distribution& torch, const Situation& situation)
 
 Advice advise_on_add_on(const Distribution& add_on, const Distribution& torch, bool is_older,
                         const Situation& situation) {
-  if (add_on.kind != PackageKind::python || torch.kind != PackageKind::python ||
-      add_on.is_editable) {
+  if (add_on.kind != PackageKind::python || came_by_conda(add_on, situation.survey) ||
+      came_by_conda(torch, situation.survey) || add_on.is_editable) {
     return {};
   }
   if (is_one_of(kTorchCompanions, add_on.normal_name)) {
@@ -231,7 +231,7 @@ Advice advise_on_add_on(const Distribution& add_on, const Distribution& torch, b
     const Requirement wanted{
         add_on.normal_name, {}, companion_specifier(add_on.normal_name, torch.release())};
     // The installed release may satisfy the installer, although it was built for another CUDA.
-    if (!index.empty()) {
+    if (!index.empty() || !local_label(add_on.version).empty()) {
       return {torch.environment,
               {Uninstall{{&add_on}}, Install{{as_installed(torch), wanted}, index}}};
     }
