@@ -85,3 +85,12 @@ foreach name : ['cli', 'docs', 'hosts', 'python', 'wheels', 'toolkit', 'gpu']
       args: ['-c', 'echo "SKIPPED needs the Python packages pytest and jsonschema"; exit 77'])
   endif
 endforeach
+
+# The real pip and uv take the advice, against local indexes.
+if python.found()
+  test('advice', python, args: ['-m', 'pytest', meson.current_source_dir() / 'advice'],
+    suite: 'advice',
+    env: {'CUPROBE_BUILD_DIR': meson.project_build_root(), 'PYTHONDONTWRITEBYTECODE': '1'},
+    depends: [cli, fake_drivers, plugin],
+    timeout: 1800, priority: 1)
+endif
