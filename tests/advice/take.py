@@ -2,7 +2,7 @@
 
 Usage: take.py FOLDER [PART OF A NAME]...
 
-It needs a build, Python 3.11, uv, micromamba and pixi. The first run downloads about 10 GB into
+It needs a build, Python 3.11, uv, micromamba and pixi. The first run downloads about 15 GB into
 those tools' caches, which should be on FOLDER's disk. Each environment is removed when it is done.
 PyTorch's own index is not tried: test_pytorch.py runs those commands against stand-ins.
 """
@@ -43,7 +43,7 @@ PIXI = Tool(
     "pixi add -q python=3.11",
     "pixi add -q",
     prefix=".pixi/envs/default",
-    sync="pixi install",
+    sync="CONDA_OVERRIDE_CUDA=13.0 pixi install",
 )
 
 SITE = "$V/lib/python3.11/site-packages"
@@ -69,7 +69,8 @@ assert torch.backends.cudnn.version()
 import ctypes
 assert ctypes.CDLL('libcudnn.so.9').cudnnGetCudartVersion() >= 13000
 """
-TORCH_HAS_VOLTA = "import torch; assert 'sm_70' in torch._C._cuda_getArchFlags()"
+CUPY_HAS_NVRTC_12 = "import cupy; assert cupy.cuda.nvrtc.getVersion()[0] == 12"
+HAS_JAX_PLUGIN = "import jax_cuda12_plugin._versions"
 LOAD_PROVIDER = """
 import subprocess, onnxruntime
 provider = onnxruntime.__path__[0] + '/capi/libonnxruntime_providers_cuda.so'
@@ -189,9 +190,7 @@ CASES = {
         f"{TORCH} pillow; $ADD --no-deps torchvision==0.21.0",
         "import torchvision, torch; torchvision.ops.nms(torch.zeros(1, 4), torch.zeros(1), 0.5)",
     ),
-    "JAX for the CPU": Case(
-        "cpu_only_build", "$ADD jax==0.4.25 jaxlib==0.4.25", "import jax_cuda12_plugin._versions"
-    ),
+    "JAX for the CPU": Case("cpu_only_build", "$ADD jax==0.4.25 jaxlib==0.4.25", HAS_JAX_PLUGIN),
     "JAX for the CPU, beside PyTorch for CUDA 13": Case(
         "cpu_only_build",
         f"{TORCH} jax==0.10.2",
@@ -203,11 +202,11 @@ CASES = {
         "import tensorflow; assert tensorflow.test.is_built_with_cuda()",
         tool=UV_PROJECT,
     ),
-    "PyTorch for the CPU, with micromamba": Case(
-        "cpu_only_build", "$ADD 'pytorch=*=cpu*'", TORCH_HAS_VOLTA, "V100@580", MICROMAMBA
+    "conda's JAX for the CPU, with micromamba": Case(
+        "cpu_only_build", "$ADD 'jax<=0.10.2'", HAS_JAX_PLUGIN, "H100@570", MICROMAMBA
     ),
-    "PyTorch for the CPU, with pixi": Case(
-        "cpu_only_build", "$ADD pytorch", TORCH_HAS_VOLTA, "V100@580", PIXI
+    "conda's JAX for the CPU, with pixi": Case(
+        "cpu_only_build", "$ADD 'jax<=0.10.2'", HAS_JAX_PLUGIN, "H100@570", PIXI
     ),
     "cuDNN has dropped the GPU, in a uv project": Case(
         "package_fails",
@@ -216,24 +215,24 @@ CASES = {
         "V100@580",
         UV_PROJECT,
     ),
-    "cuDNN has dropped the GPU, with micromamba": Case(
-        "package_fails",
-        "$ADD 'cudnn>=9.11' cuda-version=12.9",
-        CUDNN_SERVES_VOLTA,
-        "V100@580",
-        MICROMAMBA,
-    ),
     "JAX for CUDA 13 on a V100": Case(
         "package_fails",
         "$ADD 'jax[cuda13]==0.10.2'",
-        CUDNN_SERVES_VOLTA + "import jax_cuda12_plugin._versions",
+        CUDNN_SERVES_VOLTA + HAS_JAX_PLUGIN,
         "V100@580",
     ),
     "CuPy for CUDA 13 on an older driver": Case(
         "package_fails",
         "$ADD 'cupy-cuda13x[ctk]==14.2.0'",
-        "import cupy; assert cupy.cuda.nvrtc.getVersion()[0] == 12",
+        CUPY_HAS_NVRTC_12,
         "H100@570",
+    ),
+    "CuPy for CUDA 13, in a uv project": Case(
+        "package_fails",
+        "$ADD 'cupy-cuda13x[ctk]==14.2.0'",
+        CUPY_HAS_NVRTC_12,
+        "V100@580",
+        UV_PROJECT,
     ),
     "Triton's ptxas is too old": Case(
         "compiler_too_old", "$ADD triton==3.4.0", COMPILE_WITH_TRITON % 121, "GB10"

@@ -90,6 +90,7 @@ def test_jax_for_cuda_13_gives_way_to_its_twin(project):
     mine = project("uv pip").add("'jax[cuda13]'")
     mine.mend("package_fails", "V100@580")
     assert mine.versions("jax-cuda13-plugin", "jax-cuda12-plugin") == "- 0.10.2"
+    assert mine.versions("nvidia-cublas", "nvidia-cudnn-cu12") == "- 9.10.2.21"
 
 
 @every_tool

@@ -84,6 +84,13 @@ def test_condas_pytorch_gets_a_build_for_the_gpu(tmp_path, build, gpu, driver, m
     )
 
 
+def test_no_command_where_another_package_holds_pytorch_to_the_cpu(tmp_path):
+    install_condas_torch(prefix := conda_environment(tmp_path / "env"), "2.10.0", "cpu")
+    install_with_conda(prefix, "pytorch-cpu", "2.10.0", {})
+    first = first_cause("env", "H100", tmp_path)
+    assert (first["id"], first["command"]) == ("cpu_only_build", None)
+
+
 def test_condas_cudnn_goes_back_for_an_old_gpu(tmp_path):
     prefix = conda_environment(tmp_path / "env")
     install_with_conda(prefix, "libcudnn", "9.20.0", under("lib", cudnn_files(SINCE_TURING, 12)))
@@ -112,7 +119,7 @@ def test_pixi_is_told_that_the_system_has_cuda(tmp_path):
     install_condas_torch(prefix := pixi_environment(tmp_path), "2.10.0", "cpu")
     assert first_cause(prefix, "H100@550", tmp_path)["command"] == (
         "pixi workspace system-requirements add cuda 12 && "
-        "pixi add 'pytorch <=2.10.0 cuda*' cuda-version=12"
+        "CONDA_OVERRIDE_CUDA=12.4 pixi add 'pytorch <=2.10.0 cuda*' cuda-version=12"
     )
 
 

@@ -113,6 +113,10 @@ Advice advise_conda_build(const Distribution& package, const Situation& situatio
   const Columns& columns = situation.columns;
   const int cuda_major = all_can_use_cuda(13, columns) ? 13 : 12;
   if (columns.empty() || !all_can_use_packages_for(cuda_major, columns)) return {};
+  // Either of these holds the solver to the build for the CPU, so it would find no solution.
+  for (const std::string& name : {package.name + "-cpu", std::string("cpuonly")}) {
+    if (conda_package_beside(package, name, situation.survey) != nullptr) return {};
+  }
   // The installed release may have no such build, as none after PyTorch 2.14 has for CUDA 12.
   InstallWithConda install{{cat(package.name, " <=", package.version, " cuda*")},
                            driver_for_solver(situation),
@@ -163,9 +167,17 @@ Advice advise_twin(const Distribution& package, const Situation& situation) {
   const Distribution* host = survey.beside(package, wanted.name);
   wanted.specifier = host != nullptr ? as_installed(*host).specifier : "<=" + package.version;
   if (!has_extra(host != nullptr ? host : &package, wanted.extras[0])) return {};
-  if (twin->brings_cudnn) {
-    add_all(limits_on_cudnn(twin->cuda_major, columns), install.wanted);
-    add_all(wheels_displaced_by(twin->cuda_major, package.environment, situation), old.packages);
+  if (twin->brings_cudnn) add_all(limits_on_cudnn(twin->cuda_major, columns), install.wanted);
+  // CuPy would load the old NVRTC, whatever its own CUDA. A project's tool removes these by itself.
+  const std::vector<const Distribution*> users = old.packages;
+  for (const Distribution& each : survey.packages) {
+    const auto needs_it = [&](const Distribution* user) {
+      return situation.relations.depends_on(user, &each);
+    };
+    if (!is_project(package.environment) && is_toolkit_wheel(each.normal_name) &&
+        any(users, needs_it)) {
+      old.packages.push_back(&each);
+    }
   }
   return {package.environment, {old, install}};
 }

@@ -126,9 +126,10 @@ inline const Distribution* conda_package_beside(const Distribution& package, std
 inline bool came_by_conda(const Distribution& package, const Survey& survey) {
   if (package.kind == PackageKind::conda) return true;
   return any(survey.packages, [&](const Distribution& other) {
-    return other.kind == PackageKind::conda && !package.libraries.empty() &&
-           find_with(other.libraries, &ListedLibrary::location, package.libraries[0].location) !=
-               nullptr;
+    const auto is_listed_there = [&](const ListedLibrary& library) {
+      return find_with(other.libraries, &ListedLibrary::location, library.location) != nullptr;
+    };
+    return other.kind == PackageKind::conda && any(package.libraries, is_listed_there);
   });
 }
 

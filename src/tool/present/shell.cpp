@@ -143,23 +143,15 @@ class Speller {
     if (any(install.specs, [](const std::string& spec) { return starts_with(spec, "-"); })) {
       return std::nullopt;
     }
-    if (is(Installer::pixi)) {
-      const Command add = pixi("add", install.specs);
-      if (!install.system_cuda) return add;
-      // pixi solves for the system that its manifest describes, whatever this one has.
-      return both(
-          pixi("workspace", {"system-requirements", "add", "cuda", cat(*install.system_cuda)}),
-          add);
+    Command command = is(Installer::pixi) ? pixi("add", install.specs) : conda(install.specs);
+    if (command && install.driver) {
+      if (!has_posix_shell()) return std::nullopt;
+      command = cat("CONDA_OVERRIDE_CUDA=", *install.driver, ' ', *command);
     }
-    if (environment_.conda.empty()) return std::nullopt;
-    const std::string prefix = shown_path(normal_path(environment_.folder.text()), survey_);
-    const Command command =
-        line(Arguments{environment_.conda, "install", "-y", "-p",
-                       contains(prefix, "/") ? prefix : "./" + prefix, "-c", "conda-forge"} +
-             install.specs);
-    if (!command || !install.driver) return command;
-    return has_posix_shell() ? Command(cat("CONDA_OVERRIDE_CUDA=", *install.driver, ' ', *command))
-                             : std::nullopt;
+    if (!is(Installer::pixi) || !install.system_cuda) return command;
+    // pixi solves for the system that its manifest describes, whatever this one has.
+    const Arguments requirement{"system-requirements", "add", "cuda", cat(*install.system_cuda)};
+    return both(pixi("workspace", requirement), command);
   }
 
   Command operator()(const AddToLibraryPath& addition) const {
@@ -224,6 +216,14 @@ class Speller {
   }
   Command pixi(const char* verb, const Arguments& arguments) const {
     return in_project({"pixi", verb}, "--manifest-path", arguments);
+  }
+
+  Command conda(const Arguments& specs) const {
+    if (environment_.conda.empty()) return std::nullopt;
+    std::string prefix = shown_path(normal_path(environment_.folder.text()), survey_);
+    if (!contains(prefix, "/")) prefix = "./" + prefix;
+    return line(Arguments{environment_.conda, "install", "-y", "-p", prefix, "-c", "conda-forge"} +
+                specs);
   }
 
   Command pip(const char* verb, Arguments arguments) const {
