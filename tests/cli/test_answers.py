@@ -4,7 +4,7 @@ import shlex
 
 import pytest
 from harness import PROGRAMS, cuprobe, document, fake_driver, write
-from shapes import WIDE, empty_dll, library
+from shapes import WIDE, empty_dll, library, wheel
 from stand_ins import distribution, install
 
 FLEET = "P100,V100,T4,A100,L4,H100,B200,B300,RTX 5090,RTX 3090"
@@ -137,3 +137,22 @@ def test_doctor_opens_with_the_error(venv, tmp_path):
     assert lines("doctor", venv, env=fake_driver(tmp_path), exit=1)[0].startswith(
         "error[package_fails]: a 1 has no code"
     )
+
+
+def test_no_flags_are_given_that_no_toolkit_takes_together(tmp_path):
+    path = wheel(tmp_path, "a", "1", {"a/k.so": library("sm_90-12.0")})
+    text = "\n".join(lines("check", path, "--gpu", "V100,sm_110", exit=1))
+    assert "one build for each GPU" in text and "-gencode" not in text
+
+
+@pytest.mark.parametrize(
+    "gpu, has_one",
+    [
+        ("Jetson Nano@JetPack 4.6", False),
+        ("Xavier NX@JetPack 5.1", False),
+        ("AGX Orin@JetPack 5.1", True),
+    ],
+)
+def test_only_a_jetpack_that_the_board_has_is_advised(gpu, has_one):
+    (cause,) = document("check", PROGRAMS / "default_12", "--gpu", gpu, exit=1)["causes"]
+    assert ("JetPack" in cause["fix"]) == has_one

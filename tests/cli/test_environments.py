@@ -439,3 +439,13 @@ def test_doctor_gives_one_finding_for_a_package(venv, here):
     found = findings("doctor", install(venv, distribution("old", "1.0", files)), env=here())
     found = [each for each in found if each["id"] != "library_missing"]
     assert "old 1.0" in only(found, "package_fails", "error")
+
+
+def test_a_file_of_one_size_in_two_wheels_belongs_to_the_one_that_came_last(lib, venv):
+    front = lib("libnccl.so.2")
+    for major in [12, 13]:
+        part = lib("libpart.so", defines=[f"call{number}" for number in range(major * 40 - 400)])
+        files = {"nvidia/nccl/lib/libnccl.so.2": front, "nvidia/nccl/lib/libpart.so": part}
+        install(venv, distribution(f"nvidia-nccl-cu{major}", "2.28", files))
+    install(venv, extension(lib, front, requires=["nvidia-nccl-cu13"]))
+    only(findings("check", venv, *H100, exit=0), "file_claimed_twice", "note")

@@ -107,6 +107,9 @@ std::string to_string(const Toolkits& toolkits) {
 
 std::string for_builder(const Remedy& remedy) {
   const std::string targets = join(remedy.targets, " and ");
+  if (remedy.build != Build::none && remedy.toolkits.is_empty() && remedy.targets.size() > 1) {
+    return "make one build for each GPU, since no CUDA version serves " + targets;
+  }
   switch (remedy.build) {
     case Build::none: break;
     case Build::add_target:
@@ -148,7 +151,8 @@ std::string driver_change(const Remedy& remedy) {
   if (remedy.newer_driver == kUnlistedDriver) {
     return "update the driver to that of the code's toolkit";
   }
-  if (remedy.is_for_jetson) {
+  if (remedy.jetson) {
+    if (is_past_last_jetpack(*remedy.jetson, *remedy.newer_driver)) return "";
     return cat("update to a JetPack with CUDA ", *remedy.newer_driver, " or later");
   }
   return cat("update the driver to ", driver_name(*remedy.newer_driver), " or later");
@@ -168,7 +172,7 @@ Remedy remedy_for(const Unit& unit, const Binary& binary, const Platform& platfo
   const Choice& choice = unit.choice;
   const Cause cause = choice.cause;
   Remedy remedy;
-  remedy.is_for_jetson = is_jetson(platform.gpu);
+  if (is_jetson(platform.gpu)) remedy.jetson = platform.gpu;
   if (unit.container == nullptr) return remedy;
   if (platform.jit.forced_by &&
       best_image(*unit.container, ImageKind::cubin, platform.gpu) != nullptr) {
@@ -235,7 +239,9 @@ std::optional<Fix> fix_for(Audience audience, const Remedy& remedy) {
   remove_where(ways, [](const std::string& way) { return way.empty(); });
   if (ways.empty()) return std::nullopt;
   Fix fix{join(ways, "; or "), {}};
-  if (audience == Audience::builder && !remedy.flags.empty()) fix.add = combine_flags(remedy.flags);
+  const bool has_one_toolkit = !remedy.toolkits.is_empty() || remedy.targets.size() == 1;
+  if (audience == Audience::builder && !remedy.flags.empty() && has_one_toolkit)
+    fix.add = combine_flags(remedy.flags);
   return fix;
 }
 

@@ -45,8 +45,8 @@ struct Remedy {
   std::optional<std::string> unset;  ///< A variable of the environment that stands in the way.
   std::optional<CudaVersion> newer_driver;
   std::optional<CudaVersion> older_driver;
-  bool is_for_jetson = false;  ///< Its driver changes only with JetPack.
-  bool compat_serves = false;  ///< cuda-compat can stand in for `newer_driver`.
+  std::optional<Capability> jetson;  ///< The GPU, where its driver changes only with JetPack.
+  bool compat_serves = false;        ///< cuda-compat can stand in for `newer_driver`.
 };
 
 /// `can_use_compat` says that the GPU supports forward compatibility.

@@ -30,6 +30,13 @@ inline bool is_jetson(Capability capability) {
   return (row != nullptr && row->tegra) || capability == Capability{11, 0};
 }
 
+/// Whether the GPU is a Jetson whose last JetPack has an older CUDA than `driver`. The boards
+/// before Xavier end with JetPack 4, and Xavier with JetPack 5.
+inline bool is_past_last_jetpack(Capability gpu, CudaVersion driver) {
+  if (!is_jetson(gpu) || gpu.major > 7) return false;
+  return driver > (gpu.major == 7 ? CudaVersion{11, 4} : CudaVersion{10, 2});
+}
+
 /// No older driver knows a GPU. For one that is not listed, the bound of its nearest generation.
 CudaVersion earliest_driver_for(Capability gpu);
 /// The last driver that NVIDIA lists for a GPU; empty while it is still supported.

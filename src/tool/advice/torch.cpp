@@ -199,7 +199,13 @@ Advice advise_torch_build(const Distribution& torch, const Situation& situation)
 
   SwitchTorchBuild change{
       *index, {{torch.normal_name, {}, specifier_for(*index, installed, may_stay)}}, {}};
-  for (const Constraint& each : constraints) add_limit(*each.requirement, change);
+  // The index has a release that meets every requirement, so a pin says all that the others do.
+  const Constraint* pin = find_first(constraints, [](const Constraint& each) {
+    return !each.requirement->pin().empty() && each.requirement->marker.empty();
+  });
+  for (const Constraint& each : pin != nullptr ? Constraints{*pin} : constraints) {
+    add_limit(*each.requirement, change);
+  }
   add_limits_on_dependencies(torch, situation, change);
   Version expected = acceptable_release(*index, constraints, python);
   if (may_stay && move_to(*index, installed) != Move::forward) {

@@ -56,10 +56,11 @@ std::vector<Message> explain(const Recording& recording, RunReport& report) {
   const bool is_explained =
       find_with(evidence.diagnostics, &Diagnostic::severity, Severity::error) != nullptr;
   const Inputs inputs = is_explained ? Inputs() : inputs_behind(recording);
-  const bool has_package =
-      any(evidence.diagnostics, [](const Diagnostic& each) { return each.package != nullptr; });
+  const bool has_advice_for_gpu = any(evidence.diagnostics, [](const Diagnostic& each) {
+    return each.package != nullptr || each.as<DriverOlderThanRuntime>() != nullptr;
+  });
   const Question question =
-      has_package || !inputs.paths.empty() ? question_for_this_machine() : Question();
+      has_advice_for_gpu || !inputs.paths.empty() ? question_for_this_machine() : Question();
 
   std::vector<Message> causes;
   if (!inputs.paths.empty()) {

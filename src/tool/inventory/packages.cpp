@@ -253,6 +253,18 @@ std::vector<PackageIndex::Claim> PackageIndex::claims_on(const Location& file) {
   return found;
 }
 
+bool PackageIndex::was_written_over(const Distribution* package) {
+  if (!written_over_) {
+    written_over_.emplace();
+    for (const auto& [file, claim] : claims_) {
+      if (file.is_packed() || !claim.size_bytes || claims_.count(file) < 2) continue;
+      const auto status = file_status(file.text());
+      if (status && status->size != claim.size_bytes) written_over_->insert(claim.package);
+    }
+  }
+  return written_over_->count(package) > 0;
+}
+
 Ownership PackageIndex::ownership_of(const Location& file,
                                      std::optional<std::uint64_t> size_bytes) {
   const std::vector<Claim> claims = claims_on(file);
@@ -266,9 +278,11 @@ Ownership PackageIndex::ownership_of(const Location& file,
       ownership.overwritten.push_back(claim.package);
     }
   }
+  // cuDNN's front library has one size for CUDA 12 and 13, so only its neighbours show who wrote
+  // it.
   const auto rank = [&](const Distribution* package) {
     return std::tuple(includes(ownership.overwritten, package), package->kind != PackageKind::conda,
-                      package->normal_name);
+                      was_written_over(package), package->normal_name);
   };
   for (const Claim& claim : claims) {
     if (ownership.owner != nullptr && rank(ownership.owner) <= rank(claim.package)) continue;

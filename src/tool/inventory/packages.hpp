@@ -55,11 +55,14 @@ class PackageIndex {
   void claim_top_folders(const std::vector<Manifest>& manifests);
   std::vector<Claim> listed_claims_on(const Location& file);
   std::vector<Claim> claims_on(const Location& file);
+  /// Whether any file that it shares with another package has another size than it lists.
+  bool was_written_over(const Distribution* package);
 
   RealFolders real_;
   std::map<Location, Distribution*> by_metadata_;
   std::set<const Distribution*> with_list_;
   Claims claims_;
+  std::optional<std::set<const Distribution*>> written_over_;
   std::optional<Claims> claims_by_real_folder_;
   /// Folders, and modules without their ending, of which a package owns all.
   std::map<Location, Claim> whole_folders_;

@@ -41,7 +41,11 @@ void add_what_follows(const RootCause& cause, const Situation& situation, Messag
     }
   }
   if (stopped.empty() && libraries == 0) return;
-  if (stopped.size() > 4) stopped = {first_few(stopped, 3)};
+  constexpr std::size_t kNamed = 3;
+  if (stopped.size() > kNamed + 1) {
+    stopped[kNamed] = cat(stopped.size() - kNamed, " more packages");
+    stopped.resize(kNamed + 1);
+  }
   if (libraries > 0) {
     stopped.push_back(libraries == 1 ? "1 NVIDIA library" : cat(libraries, " NVIDIA libraries"));
   }
@@ -85,7 +89,12 @@ struct ActionWords {
     return "uninstall " + names_of(uninstall.packages);
   }
   std::string operator()(const SwitchTorchBuild& change) const {
-    return cat("switch to PyTorch's build for CUDA ", change.index.cuda);
+    const Requirement* pin = find_first(change.limits, [](const Requirement& each) {
+      return each.name == kTorchWheel && !each.pin().empty();
+    });
+    return cat("switch to ",
+               pin != nullptr ? cat("the build of torch ", pin->pin()) : "PyTorch's build",
+               " for CUDA ", change.index.cuda);
   }
   std::string operator()(const InstallWithConda& install) const {
     return cat("install ", first_few(install.specs, 8), " from conda-forge");

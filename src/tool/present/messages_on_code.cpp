@@ -78,16 +78,26 @@ std::string predicate_of(const CodeFailure& failure, const Telling& telling) {
              " or later, and ", drivers_at_hand(columns, telling.situation));
 }
 
-/// The newest driver that the cause and all that follows from it ask for.
-std::optional<CudaVersion> driver_for_all(const PackageTrouble& problem, const Telling& telling) {
-  std::optional<CudaVersion> newest = problem.remedy.newer_driver;
+/// "update to NVIDIA driver 595 or later". It suits the cause and all that follows from it. Empty
+/// where no newer driver would help, or none is made for the GPU.
+std::optional<std::string> driver_update_for(const PackageTrouble& problem, Capability gpu,
+                                             const Telling& telling) {
+  if (!problem.remedy.newer_driver) return std::nullopt;
+  CudaVersion newest = *problem.remedy.newer_driver;
+  std::string reason;
   for (const Diagnostic* follower : telling.cause.followers) {
     const auto* trouble = follower->as<PackageTrouble>();
-    if (newest && trouble != nullptr && follower->severity == Severity::error) {
-      newest = std::max(newest, trouble->remedy.newer_driver);
-    }
+    if (trouble == nullptr || follower->severity != Severity::error) continue;
+    CudaVersion needed = trouble->remedy.newer_driver.value_or(newest);
+    // NVIDIA's libraries work on any driver of their major version.
+    if (telling.situation.relations.is_nvidia_library(follower->package)) needed.minor = 0;
+    if (needed <= newest) continue;
+    newest = needed;
+    reason = cat(", as ", follower->package->name, " needs");
   }
-  return newest;
+  if (is_past_last_jetpack(gpu, newest)) return std::nullopt;
+  return cat("update to ", name_of_driver(newest, gpu), " or later", reason,
+             problem.remedy.compat_serves ? ", or on a data-centre GPU install cuda-compat" : "");
 }
 
 std::vector<std::string> names_of(const std::vector<std::size_t>& files, const Survey& survey) {
@@ -128,11 +138,7 @@ void add_help(const PackageTrouble& problem, const Telling& telling, Message& me
   const std::optional<Fix> build =
       fix_for(is_own ? Audience::builder : Audience::installer, remedy);
   std::vector<std::string> ways;
-  if (const auto driver = driver_for_all(problem, telling)) {
-    ways.push_back(
-        cat("update to ", name_of_driver(*driver, gpu), " or later",
-            problem.remedy.compat_serves ? ", or on a data-centre GPU install cuda-compat" : ""));
-  }
+  if (auto update = driver_update_for(problem, gpu, telling)) ways.push_back(std::move(*update));
   if (build && telling.advice.actions.empty()) ways.push_back(build->text);
   const bool has_advice = !telling.advice.actions.empty();
   for (std::size_t i = 0; i < ways.size(); ++i) {
@@ -148,6 +154,10 @@ void add_help(const PackageTrouble& problem, const Telling& telling, Message& me
     message.more_help.push_back(help_with_flags(
         *build->add,
         telling.survey.code[at_fault.empty() ? problem.judged->files[0] : at_fault[0]]));
+  }
+  if (is_jetson(gpu) && !is_own && telling.diagnostic.severity == Severity::error) {
+    message.more_help.emplace_back(
+        "Before CUDA 13, a Jetson needs builds that were made for its JetPack.");
   }
   if (ways.empty() && !has_advice) {
     message.help = "`cuprobe run` on such a GPU shows what really loads.";
@@ -313,19 +323,22 @@ Message describe(const FileTrouble& problem, const Telling& telling) {
 }
 
 Message describe(const DriverOlderThanRuntime& problem, const Telling& telling) {
+  const Columns& columns = telling.situation.columns;
   const Capability any_desktop_gpu{9, 0};
-  const std::string driver = name_of_driver({problem.runtime_major, 0}, any_desktop_gpu);
+  const Capability gpu = columns.empty() ? any_desktop_gpu : columns[0].platform.gpu;
+  const std::string driver = name_of_driver({problem.runtime_major, 0}, gpu);
   const Distribution* package =
       telling.situation.relations.answerable_for(telling.diagnostic.package);
   Message message = saying(
       cat(package != nullptr ? subject_for(*package, telling.situation)
                              : std::string(file_name(problem.runtime)),
-          " needs ", driver, " or later, and the run had ",
-          driver_number(problem.driver, any_desktop_gpu)),
+          " needs ", driver, " or later, and the run had ", driver_number(problem.driver, gpu)),
       {cat(shown_path(problem.runtime, telling.survey), " is for CUDA ", problem.runtime_major,
            ", and the driver for ", problem.driver, ", so the runtime gives error 35.")},
-      cat("Update to ", driver, " or later."));
-  message.more_help = {cat("Or install a build for CUDA ", problem.driver.major, '.')};
+      cat("Install a build for CUDA ", problem.driver.major, '.'));
+  if (!is_past_last_jetpack(gpu, {problem.runtime_major, 0})) {
+    message.more_help = {cat("Or update to ", driver, " or later.")};
+  }
   return message;
 }
 

@@ -120,7 +120,7 @@ Message describe(const LibraryMissing& problem, const Telling& telling) {
   if (user.is_windows) {
     message.more_help.emplace_back(
         "Python ignores PATH for a module's DLLs: give their folder to os.add_dll_directory() "
-        "before the import.");
+        "before the import. NVIDIA's wheels for CUDA 13 have them in nvidia/cu13/bin/x86_64.");
   }
   return message;
 }

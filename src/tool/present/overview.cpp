@@ -113,9 +113,9 @@ std::vector<const Distribution*> gpu_packages_of(const Situation& situation,
   }
   // Among those that pass, the one that the user chose and the most others stand on comes first.
   const auto rank = [&](const Distribution* package) {
-    return std::tuple(relations.is_nvidia_library(package), !package->was_requested,
-                      -static_cast<std::ptrdiff_t>(relations.users_of(package).size()),
-                      package->normal_name);
+    return std::tuple(
+        relations.is_nvidia_library(package), !is_users_choice(*package, situation.survey),
+        -static_cast<std::ptrdiff_t>(relations.users_of(package).size()), package->normal_name);
   };
   std::stable_sort(with_code.begin(), with_code.end(),
                    [&](const auto* a, const auto* b) { return rank(a) < rank(b); });

@@ -41,6 +41,7 @@ python = import('python').find_installation()
 python.install_sources(
   'cuprobe/__init__.py',
   'cuprobe/__main__.py',
+  'cuprobe/_capability.py',
   'cuprobe/_environment.py',
   'cuprobe/_errors.py',
   'cuprobe/_native.py',

@@ -106,18 +106,6 @@ void judge_on(std::size_t column, const Situation& situation, JudgedPackage& pac
   package.doubts.push_back(doubt);
 }
 
-/// A companion is installed for PyTorch's sake, and follows its build. conda's PyTorch has its
-/// code in libtorch.
-bool is_users_choice(const Distribution& package, const Survey& survey) {
-  if (package.was_requested) return !is_one_of(kTorchCompanions, package.normal_name);
-  const auto stands_for_torch = [&](const Distribution& other) {
-    return other.was_requested && other.environment == package.environment &&
-           (is_one_of(kTorchCompanions, other.normal_name) ||
-            is_one_of(kTorchNames, other.normal_name));
-  };
-  return is_one_of(kTorchPackages, package.normal_name) && any(survey.packages, stands_for_torch);
-}
-
 /// The worst comes first. Then comes what the user asked for, and then the package that most others
 /// rely on, since NVIDIA's libraries and a framework's add-ons follow the framework's build.
 void sort_by_likely_culprit(std::vector<JudgedPackage>& packages, const Situation& situation) {
@@ -142,6 +130,18 @@ void sort_by_likely_culprit(std::vector<JudgedPackage>& packages, const Situatio
 }
 
 }  // namespace
+
+/// A companion is installed for PyTorch's sake, and follows its build. conda's PyTorch has its
+/// code in libtorch.
+bool is_users_choice(const Distribution& package, const Survey& survey) {
+  if (package.was_requested) return !is_one_of(kTorchCompanions, package.normal_name);
+  const auto stands_for_torch = [&](const Distribution& other) {
+    return other.was_requested && other.environment == package.environment &&
+           (is_one_of(kTorchCompanions, other.normal_name) ||
+            is_one_of(kTorchNames, other.normal_name));
+  };
+  return is_one_of(kTorchPackages, package.normal_name) && any(survey.packages, stands_for_torch);
+}
 
 Verdicts judge_code(const Situation& situation) {
   Verdicts verdicts{{}, packages_with_code(situation)};

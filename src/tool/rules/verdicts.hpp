@@ -37,6 +37,9 @@ struct Verdicts {
 
 Verdicts judge_code(const Situation& situation);
 
+/// Whether the user asked the installer for this package, or for one that stands for it.
+bool is_users_choice(const Distribution& package, const Survey& survey);
+
 /// One thing that can be said of a package on a column.
 enum class PackageTopic { failure, jit, limits };
 std::vector<PackageTopic> topics_of(const PackageOutcome& outcome);
