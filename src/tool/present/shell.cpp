@@ -159,7 +159,7 @@ class Speller {
       return is_one_of("*:* *;* *$*", folder);
     };
     if (any(addition.folders, would_be_split)) return std::nullopt;
-    const Command command = (*this)(SetVariable{"LD_LIBRARY_PATH", join(addition.folders, ":")});
+    Command command = (*this)(SetVariable{"LD_LIBRARY_PATH", join(addition.folders, ":")});
     return command ? Command(*command + "${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}") : std::nullopt;
   }
 
@@ -238,7 +238,7 @@ class Speller {
     if (environment_.is_windows && (windows_word(python) != python || contains(python, "="))) {
       return line(Arguments{"python", "-m", "pip", "--python", python, verb} + arguments);
     }
-    const Command command = line(Arguments{python, "-m", "pip", verb} + arguments);
+    Command command = line(Arguments{python, "-m", "pip", verb} + arguments);
     return is(Installer::ensurepip) ? both(line({python, "-m", "ensurepip"}), command) : command;
   }
 
@@ -266,7 +266,7 @@ std::optional<std::string> command_for(const Advice& advice, const Survey& surve
   }
   Arguments commands;
   for (const Action& action : advice.actions) {
-    const Command command = std::visit(speller, action);
+    Command command = std::visit(speller, action);
     if (!command) return std::nullopt;
     commands.push_back(*command);
   }
