@@ -406,7 +406,12 @@ FoundContainer ContainerReader::read(std::uint64_t offset) {
   const std::string_view head = window_.peek(offset, kContainerHeaderBytes);
   if (head.size() < kContainerHeaderBytes) fail_damaged(offset, "the container is cut short");
   const Range entries{resume_at_, load<std::uint64_t>(head, kContainerMarker.size())};
-  if (!entries.fits(INT64_MAX)) fail_damaged(offset, "the container's size is corrupt");
+  // A program that looks for containers, as this library does, holds the marker among its strings.
+  // Their text would pass for a vast size, and the search would leap over the rest of the file.
+  constexpr std::uint64_t kLargestBelievableBytes = std::uint64_t{1} << 36;
+  if (entries.size > kLargestBelievableBytes) {
+    fail_damaged(offset, "the container's size is corrupt");
+  }
   const std::uint64_t end = entries.end();
 
   FoundContainer found;

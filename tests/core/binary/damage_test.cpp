@@ -43,6 +43,15 @@ TEST_CASE("an entry that does not fit its container is damaged") {
   CHECK(error_of(inspect(bytes)).code == ErrorCode::damaged);
 }
 
+TEST_CASE("a marker among strings does not hide the containers after it") {
+  std::string chance = container_for("compute_80");
+  chance.replace(8, 8, "a string");
+  put<std::uint16_t>(chance, 16, 0x5F79);
+  put<std::uint64_t>(chance, 16 + 0x08, std::uint64_t{1} << 40);
+  const Binary binary = must(inspect("padding." + chance + container_for("sm_90")));
+  CHECK(spelled(summarize(binary).cubin) == "sm_90");
+}
+
 TEST_CASE("a payload that does not decompress is damaged") {
   for (const Compression compression : {Compression::lz4, Compression::zstd}) {
     std::string bytes = container_of(bytes_of({target_named("compute_80"), compression}));
