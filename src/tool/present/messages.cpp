@@ -173,7 +173,7 @@ Message message_for(const RootCause& cause, const Situation& situation, const Ve
   const Advice advice = advise(lead, situation);
   const Telling telling{cause, lead, situation, situation.survey, verdicts, advice};
   Message message =
-      std::visit([&](const auto& problem) { return describe(problem, telling); }, lead.problem);
+      lead.problem.visit([&](const auto& problem) { return describe(problem, telling); });
   message.id = to_string(lead.id);
   message.severity = lead.severity;
   if (lead.package != nullptr) {

@@ -86,7 +86,7 @@ Diagnostics check_package(const JudgedPackage& judged, const Situation& situatio
         found.push_back(std::move(*own));
       } else {
         same->columns.push_back(column);
-        merge(judged.remedies[column], std::get<PackageTrouble>(same->problem).remedy);
+        merge(judged.remedies[column], same->problem.as<PackageTrouble>()->remedy);
       }
     }
   }
@@ -141,7 +141,7 @@ Diagnostics check_lone_files(const Verdicts& verdicts) {
     for (const auto& [ending, columns] : endings) {
       const auto [place, is_new] = places.try_emplace({ending, columns}, found.size());
       if (is_new) found.push_back({ending.id, ending.severity, FileTrouble{}, nullptr, columns});
-      std::get<FileTrouble>(found[place->second].problem).files.push_back(file);
+      found[place->second].problem.as<FileTrouble>()->files.push_back(file);
     }
   }
   return found;

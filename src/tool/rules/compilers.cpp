@@ -155,7 +155,7 @@ Diagnostics check_compilers(const Situation& situation) {
                       fresh.package != nullptr ? fresh.package->normal_name : ""};
         Diagnostic& diagnostic = by_compiler.try_emplace(key, fresh).first->second;
         insert_sorted(diagnostic.columns, i);
-        CudaVersion& wanted = std::get<CompilerMismatch>(diagnostic.problem).wanted;
+        CudaVersion& wanted = diagnostic.problem.as<CompilerMismatch>()->wanted;
         wanted = own->trouble == Trouble::gpu_is_newer ? std::max(wanted, own->wanted)
                                                        : std::min(wanted, own->wanted);
       }

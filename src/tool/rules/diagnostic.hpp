@@ -5,7 +5,6 @@
 #include <string>
 #include <string_view>
 #include <utility>
-#include <variant>
 #include <vector>
 
 #include <cuprobe/doctor.hpp>
@@ -17,6 +16,7 @@
 #include "core/doctor/findings.hpp"
 #include "core/doctor/libcuda_copy.hpp"
 #include "core/nvidia/releases.hpp"
+#include "tool/base/one_of.hpp"
 #include "tool/base/version.hpp"
 #include "tool/facts/host_file.hpp"
 #include "tool/facts/inputs.hpp"
@@ -202,14 +202,13 @@ struct CompilesAtRunTime {
 };
 
 using Problem =
-    std::variant<MachineFault, NoGpu, NoDeviceCode, InputNotRead, ComputeProhibited,
-                 JitCompilerMissing, PackageTrouble, FileTrouble, DriverOlderThanRuntime,
-                 DeviceNumberPastMask, LibraryMissing, LibraryOutOfReach, LibraryMismatch,
-                 LibraryUnloadable, ProgramLibraryMissing, BuiltForOtherFramework,
-                 NoBuildForThisCuda, CpuOnlyBuild, GpuBuildOverwritten, FileClaimedTwice,
-                 PackageIncomplete, MetadataDamaged, CompilerMismatch, NvccMismatch,
-                 ImageNeedsNewerDriver, ImageUsesCompat, ImageForOtherProcessor,
-                 ProgramLoadsOwnLibcuda, NoCudaInProgram, CompilesAtRunTime>;
+    OneOf<MachineFault, NoGpu, NoDeviceCode, InputNotRead, ComputeProhibited, JitCompilerMissing,
+          PackageTrouble, FileTrouble, DriverOlderThanRuntime, DeviceNumberPastMask, LibraryMissing,
+          LibraryOutOfReach, LibraryMismatch, LibraryUnloadable, ProgramLibraryMissing,
+          BuiltForOtherFramework, NoBuildForThisCuda, CpuOnlyBuild, GpuBuildOverwritten,
+          FileClaimedTwice, PackageIncomplete, MetadataDamaged, CompilerMismatch, NvccMismatch,
+          ImageNeedsNewerDriver, ImageUsesCompat, ImageForOtherProcessor, ProgramLoadsOwnLibcuda,
+          NoCudaInProgram, CompilesAtRunTime>;
 
 /// How a problem showed in a watched run.
 struct Observation {
@@ -230,11 +229,11 @@ struct Diagnostic {
   /// Null where it is another kind of problem.
   template <class Kind>
   const Kind* as() const {
-    return std::get_if<Kind>(&problem);
+    return problem.as<Kind>();
   }
   template <class... Kinds>
   bool is_any_of() const {
-    return (std::holds_alternative<Kinds>(problem) || ...);
+    return ((as<Kinds>() != nullptr) || ...);
   }
   void make_optional() {
     is_optional = true;

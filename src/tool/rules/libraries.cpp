@@ -125,7 +125,7 @@ Diagnostics check_copies(const std::vector<const SurveyedFile*>& users, const Su
       if (is_optional_need(*user, need)) own.make_optional();
       const auto [entry, is_new] =
           worst.try_emplace({need.copies[0]->location.folder(), need.library()->product}, own);
-      auto& known = std::get<LibraryMismatch>(entry->second.problem);
+      auto& known = *entry->second.problem.as<LibraryMismatch>();
       const auto own_rank = std::pair(own.is_optional, mismatch->kind);
       const auto known_rank = std::pair(entry->second.is_optional, known.kind);
       if (own_rank < known_rank) {

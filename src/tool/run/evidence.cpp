@@ -7,7 +7,6 @@
 #include <set>
 #include <string>
 #include <utility>
-#include <variant>
 #include <vector>
 
 #include <cuprobe/doctor.hpp>
@@ -140,7 +139,7 @@ class Examiner {
     for (auto& [place, earlier] : ordered_) {
       if (earlier.id != diagnostic.id || earlier.severity != diagnostic.severity) continue;
       if (diagnostic.is_any_of<MachineFault, CpuOnlyBuild, DeviceNumberPastMask>()) return true;
-      auto* known = std::get_if<LibraryMissing>(&earlier.problem);
+      auto* known = earlier.problem.as<LibraryMissing>();
       const auto* more = diagnostic.as<LibraryMissing>();
       if (known == nullptr || more == nullptr || known->needs[0].user != more->needs[0].user) {
         continue;
