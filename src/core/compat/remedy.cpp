@@ -240,8 +240,9 @@ std::optional<Fix> fix_for(Audience audience, const Remedy& remedy) {
   if (ways.empty()) return std::nullopt;
   Fix fix{join(ways, "; or "), {}};
   const bool has_one_toolkit = !remedy.toolkits.is_empty() || remedy.targets.size() == 1;
-  if (audience == Audience::builder && !remedy.flags.empty() && has_one_toolkit)
+  if (audience == Audience::builder && !remedy.flags.empty() && has_one_toolkit) {
     fix.add = combine_flags(remedy.flags);
+  }
   return fix;
 }
 

@@ -171,8 +171,9 @@ Advice advise_on(const LibraryMissing& problem, const Situation& situation) {
     return advise_on_add_on(*user.owner, *problem.framework,
                             problem.cuda_major < problem.framework->cuda->major, situation);
   }
-  if (problem.loaded_major || !all_can_use_packages_for(problem.cuda_major, situation.columns))
+  if (problem.loaded_major || !all_can_use_packages_for(problem.cuda_major, situation.columns)) {
     return {};
+  }
   std::vector<UnmetNeed> needs = problem.needs;
   remove_where(needs, [&](const UnmetNeed& unmet) {
     return unmet.need->library() == nullptr ||

@@ -127,7 +127,7 @@ class Speller {
       for (Requirement& each : wanted) {
         if (each.specifier.empty()) each.specifier = ">=0";
       }
-      const Command add = uv_project("add", arguments_for(wanted) + uv_index(change.index.url()));
+      Command add = uv_project("add", arguments_for(wanted) + uv_index(change.index.url()));
       if (change.displaced.empty()) return add;
       // `uv add` leaves these, and the next sync would remove them with the new wheels' files.
       std::vector<Requirement> names;

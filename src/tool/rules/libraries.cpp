@@ -247,9 +247,7 @@ std::vector<const SurveyedFile*> files_that_get_loaded(const Situation& situatio
       known->second = &file;
     }
   }
-  std::vector<const SurveyedFile*> files;
-  for (const auto& [key, file] : closest) files.push_back(file);
-  return files;
+  return mapped(closest, [](const auto& each) { return each.second; });
 }
 
 Diagnostics check_libraries(const Situation& situation) {

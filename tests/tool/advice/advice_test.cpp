@@ -24,6 +24,7 @@ TEST_CASE("a missing library is asked for in the major version that is needed") 
 
 TEST_CASE("PyTorch comes from the index whose builds still have the GPU") {
   MadeSurvey survey;
+  survey.is_local = false;  // The indexes are for x86-64, which this machine need not be.
   Distribution& torch = survey.package("torch", "2.11.0");
   torch.cuda = CudaVersion{13, 0};
   survey.kernels(torch, "torch/lib/libtorch_cuda.so", {8, 9}, 13);
