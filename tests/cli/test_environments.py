@@ -63,7 +63,7 @@ def test_a_library_anywhere_in_the_same_environment_counts(lib, venv, tmp_path):
     [
         ("libcudart.so.12", "pip install nvidia-cuda-runtime-cu12"),
         ("libcusparse.so.11", "pip install nvidia-cusparse-cu11"),
-        ("libcusolver.so.12", 'pip install nvidia-cusolver"'),
+        ("libcusolver.so.12", "pip install 'nvidia-cusolver==12.*'"),
         ("libcutensor.so.1", "pip install 'cutensor-cu12==1.*'"),
     ],
 )
