@@ -134,7 +134,10 @@ def assert_same_as_on_linux(*arguments, **options):
 @needs_linux_command
 def test_files_and_folders_give_the_json_of_linux():
     assert assert_same_as_on_linux("scan", SAMPLES, PLUGIN, "missing")["files"]
-    assert assert_same_as_on_linux("check", PROGRAMS, "--gpu", "T4,H100")["results"]
+    # Paths below the working folder are shortened, and under Wine that folder has a drive.
+    assert assert_same_as_on_linux("check", "bin", "--gpu", "T4,H100", cwd=PROGRAMS.parent)[
+        "results"
+    ]
 
 
 @needs_linux_command

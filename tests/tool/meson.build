@@ -19,6 +19,7 @@ tool_tests = executable('tool_tests',
   link_with: helpers,
   kwargs: test_settings,
 )
-foreach folder : ['advice', 'base', 'baseline', 'rules']
+# The made-up environments are for Linux, so on Windows they could not be this machine's own.
+foreach folder : ['base', 'baseline'] + (is_windows ? [] : ['advice', 'rules'])
   test('tool_' + folder, tool_tests, args: '--test-suite=' + folder, suite: 'library')
 endforeach
