@@ -79,8 +79,9 @@ def assert_exports_nothing_of_ours(folder, libraries):
     flags = ["-std=c++17", "-shared", "-fPIC", "-fvisibility=hidden", include, "-o", "plugin.so"]
     whole = ["-Wl,--whole-archive", *libraries, "-Wl,--no-whole-archive"]
     must("g++", *flags, "plugin.cpp", *whole, cwd=folder)
-    exported = must("nm", "-DC", "--defined-only", folder / "plugin.so").splitlines()
-    assert [line for line in exported if re.match(r"\w+ \w cuprobe", line)] == []
+    exported = must("nm", "-D", "--defined-only", folder / "plugin.so").splitlines()
+    # A demangled template starts with its return type, which does not say whose it is.
+    assert [line for line in exported if re.match(r"\w+ \w (_Z[A-Z]*7)?cuprobe", line)] == []
 
 
 def cmake(folder, *options, target="all"):
