@@ -34,7 +34,8 @@ void use(FileContents contents, const Reading& reading) {
   const Inputs inputs{{"input"}};
   const PageOptions page_options;
   const Outcome outcome{situation, judgement, inputs, page_options};
-  const CheckReport report = report_of(outcome, {});
+  CheckReport report = report_of(outcome, {});
+  report.files = judgement.verdicts.files;
   std::ostringstream document;
   write_json(document, report);
   require(!to_text(check_page(outcome, report)).empty());

@@ -80,7 +80,10 @@ void check_outline(const std::string& path, const std::string& gpus, const std::
   const Survey survey = survey_of(std::move(inventory), {}, Destination::another_machine);
   const Question question = question_for(named_fleet(options));
   const Situation situation(survey, question);
-  write_json(std::cout, report_of({situation, judge(situation), {}, {}}, {}));
+  const Judgement judgement = judge(situation);
+  CheckReport report = report_of({situation, judgement, {}, {}}, {});
+  report.files = judgement.verdicts.files;
+  write_json(std::cout, report);
 }
 
 }  // namespace

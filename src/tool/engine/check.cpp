@@ -123,7 +123,10 @@ Answer<CheckReport> answer_check(Inputs inputs, const CheckOptions& options,
   Judgement judgement = judge(situation);
   const Outcome outcome{situation, judgement, inputs, page_options};
   CheckReport report = report_of(outcome, std::move(remarks));
-  if (!options.baseline.empty()) compare_with_baseline(options.baseline, report);
+  if (!options.baseline.empty()) {
+    report.files = judgement.verdicts.files;
+    compare_with_baseline(options.baseline, report);
+  }
   report.conclusion =
       conclusion_of(judgement.diagnostics, report.comparison, !report.remarks.errors.empty());
   if (is_local) put_machine_first(machine, judgement.diagnostics);
@@ -131,6 +134,7 @@ Answer<CheckReport> answer_check(Inputs inputs, const CheckOptions& options,
   // Word.
   Page page = check_page(outcome, report);
   report.causes = to_findings(page.causes);
+  report.files = std::move(judgement.verdicts.files);
   if (!page_options.environment.empty()) {
     report.remarks.notes.insert(report.remarks.notes.begin(), page.summary);
   }

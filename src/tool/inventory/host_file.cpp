@@ -128,13 +128,24 @@ void add_ptx_strings(const std::string& path, Binary& binary) {
   });
 }
 
-HostFileReader::HostFileReader(std::string_view path)
-    : name_(file_name(path)), compiler_(path), cubin_call_(kCubinCall) {}
+HostFileReader::HostFileReader(std::string_view path, Wants wants)
+    : name_(file_name(path)),
+      wants_(wants),
+      may_keep_ptx_(find_nvidia_library(name_) == nullptr),
+      compiler_(path),
+      cubin_call_(kCubinCall) {}
 
 void HostFileReader::add(std::string_view bytes) {
-  // The name of the driver may come last, so a stream is searched for PTX in any case.
-  ptx_.add(tables_.size(), bytes);
-  driver_name_.add(bytes);
+  // The name of the driver may come last, so a stream is searched for PTX before that is known.
+  if (may_keep_ptx_) {
+    ptx_.add(size_, bytes);
+    driver_name_.add(bytes);
+  }
+  size_ += bytes.size();
+  if (wants_ == Wants::ptx_strings) {
+    if (may_keep_ptx_) compiler_.add(bytes);
+    return;
+  }
   tables_.add(bytes);
   if (compiler_.wants_more()) cubin_call_.add(bytes);
   compiler_.add(bytes);
@@ -144,16 +155,17 @@ void HostFileReader::add(std::string_view bytes) {
 std::optional<HostFile> HostFileReader::finish(Binary& binary) {
   HostFile file;
   file.compiler = compiler_.finish();
+  const bool is_tied_to_cuda = links_cuda(binary) || driver_name_.is_found();
+  if (is_tied_to_cuda && !file.compiler && may_keep_ptx_strings(binary, name_)) {
+    add_all(ptx_.finish(), binary.containers);
+  }
+  if (wants_ == Wants::ptx_strings) return std::nullopt;
   file.names_cubin_call = cubin_call_.is_found();
   file.compat_branches = accepted_branches(compat_note_);
   // Where its tables were too large to keep, it is still there for others to find.
   file.linkage.soname = binary.soname;
   file.linkage.needed = binary.needed;
   failure_of([&] { read_linker_tables(tables_, name_, file); });
-  const bool is_tied_to_cuda = links_cuda(binary) || driver_name_.is_found();
-  if (is_tied_to_cuda && !file.compiler && may_keep_ptx_strings(binary, name_)) {
-    add_all(ptx_.finish(), binary.containers);
-  }
   if (file.linkage.machine == kEmNone) return std::nullopt;
   return file;
 }

@@ -1,6 +1,7 @@
 // Reads what a program or a shared library holds beside fatbinaries, from disk or from a stream.
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -27,15 +28,21 @@ void add_ptx_strings(const std::string& path, Binary& binary);
 /// The same for a member of a package, whose bytes pass once.
 class HostFileReader {
  public:
-  explicit HostFileReader(std::string_view path);
+  /// A scan wants only the PTX strings, and spares the memory for the linker's tables.
+  enum class Wants { ptx_strings, everything };
+
+  HostFileReader(std::string_view path, Wants wants);
 
   /// Every byte, in order.
   void add(std::string_view bytes);
-  /// Leaves HostFile::location empty, and adds the PTX strings to `binary`.
+  /// Adds the PTX strings to `binary`. The file has no location, and is empty for a scan.
   std::optional<HostFile> finish(Binary& binary);
 
  private:
   std::string name_;
+  Wants wants_;
+  bool may_keep_ptx_;
+  std::uint64_t size_ = 0;
   CompilerSearch compiler_;
   WordSearch cubin_call_;
   WordSearch driver_name_{kDriverNames};

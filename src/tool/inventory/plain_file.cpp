@@ -111,7 +111,11 @@ struct OnePass {
 OnePass read_once(Stream& data, const Head& head, Format format, const Place& place,
                   const Reading& reading) {
   std::optional<HostFileReader> host;
-  if (format == Format::elf || format == Format::windows) host.emplace(place.location.path());
+  if (format == Format::elf || format == Format::windows) {
+    using Wants = HostFileReader::Wants;
+    host.emplace(place.location.path(),
+                 reading.host_files == HostFiles::read ? Wants::everything : Wants::ptx_strings);
+  }
   std::string tail;
   const auto note = [&](std::string_view bytes) {
     if (host) host->add(bytes);
@@ -132,7 +136,6 @@ OnePass read_once(Stream& data, const Head& head, Format format, const Place& pl
     data.skip(rest.size());
   }
   std::optional<HostFile> file = host && binary ? host->finish(*binary) : std::nullopt;
-  if (!wants_host_file(format, reading)) file.reset();
   return {std::move(binary), std::move(file), tail};
 }
 

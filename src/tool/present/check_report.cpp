@@ -78,7 +78,6 @@ CheckReport report_of(const Outcome& outcome, Remarks remarks) {
   const Verdicts& verdicts = outcome.judgement.verdicts;
   CheckReport report;
   report.columns = situation.columns;
-  report.files = verdicts.files;
   for (const JudgedPackage& judged : verdicts.packages) {
     report.packages.push_back(explain(judged, situation, verdicts));
   }

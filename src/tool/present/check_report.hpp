@@ -8,7 +8,8 @@
 
 namespace cuprobe {
 
-/// All but its conclusion, its causes and its comparison. The notes are added to `remarks`.
+/// All but its conclusion, its causes, its comparison and its files. The files are those of the
+/// verdicts, and may be so many that the caller moves them in. The notes are added to `remarks`.
 CheckReport report_of(const Outcome& outcome, Remarks remarks);
 
 /// For a process, whose modules come in no order that means anything to a reader.
