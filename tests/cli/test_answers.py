@@ -156,3 +156,9 @@ def test_no_flags_are_given_that_no_toolkit_takes_together(tmp_path):
 def test_only_a_jetpack_that_the_board_has_is_advised(gpu, has_one):
     (cause,) = document("check", PROGRAMS / "default_12", "--gpu", gpu, exit=1)["causes"]
     assert ("JetPack" in cause["fix"]) == has_one
+
+
+def test_a_missing_path_is_not_said_to_lack_code(tmp_path):
+    text = lines("check", tmp_path / "dist", "--gpu", "H100", exit=2)
+    assert text[0] == "Some input could not be read: 1 error"
+    assert "--allow-no-code" not in "".join(text)

@@ -202,7 +202,7 @@ class Parser {
   void add_input_options(CLI::App& command) {
     Inputs& inputs = request_.inputs;
     command.add_option("PATH", inputs.paths,
-                       "Binaries, folders, wheels, tarballs, images, or - for stdin");
+                       "Binaries, folders, environments, wheels, tarballs, images, or - for stdin");
     add_number(command, "--pid", inputs.pid, 1, "Every module that this process has loaded");
     command.add_flag("--deps", inputs.dependencies,
                      "Also read every library that a PATH needs, the system's too");

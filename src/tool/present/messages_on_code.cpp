@@ -272,12 +272,15 @@ Message describe(const PackageTrouble& problem, const Telling& telling) {
   for (const std::size_t column : telling.diagnostic.columns) {
     ptx_bytes = std::max(ptx_bytes, problem.judged->outcomes[column].jit_ptx_bytes);
   }
-  Message message = saying(
-      cat(subject_for(telling.package(), telling.situation), " runs on ",
-          name_of_gpus(telling.diagnostic.columns, telling.situation.columns), " through a JIT"),
-      {cat("Its first use is slow, with ",
-           jit_cost(ptx_bytes, telling.situation.question.cache_disabled_by), '.')},
-      "");
+  const bool has_cubins_too =
+      has_own_cubins(*problem.judged, telling.diagnostic.columns[0], telling.verdicts);
+  Message message =
+      saying(cat(subject_for(telling.package(), telling.situation), " runs on ",
+                 name_of_gpus(telling.diagnostic.columns, telling.situation.columns),
+                 has_cubins_too ? ", in part through a JIT" : " through a JIT"),
+             {cat("Its first use is slow, with ",
+                  jit_cost(ptx_bytes, telling.situation.question.cache_disabled_by), '.')},
+             "");
   if (telling.diagnostic.severity == Severity::error) {
     message.evidence.emplace_back("With --require native, that does not pass.");
   }

@@ -67,7 +67,9 @@ Message describe(const NoGpu& /*problem*/, const Telling& telling) {
 Message describe(const NoDeviceCode& problem, const Telling& telling) {
   Message message = saying(
       "there is no device code to judge", {"No input holds a CUDA kernel or a CUDA compiler."},
-      "Check that the build compiled its CUDA sources, and that the path is right.");
+      telling.survey.environments.empty()
+          ? "Check that the build compiled its CUDA sources, and that the path is right."
+          : "Check that this is the environment in which your GPU packages are installed.");
   if (!problem.unfit_data.empty()) {
     for (const SurveyedCode* file : problem.unfit_data) {
       message.affects.push_back(shown_path(file->binary.path, telling.survey));

@@ -24,6 +24,9 @@ namespace {
 
 using Needs = std::vector<UnmetNeed>;
 
+constexpr const char* kOnlyWithOwnCopy =
+    "It works only on a machine that has its own copy, which cannot be seen from here.";
+
 std::vector<std::string> libraries_in(const Needs& needs) {
   std::vector<std::string> names;
   for (const UnmetNeed& unmet : needs) insert_sorted(names, unmet.need->name);
@@ -113,9 +116,8 @@ Message describe(const LibraryMissing& problem, const Telling& telling) {
   }
   if (diagnostic.severity == Severity::warning && !diagnostic.observed) {
     message.evidence.emplace_back(
-        user.in_image
-            ? "It works only where the container runtime mounts the host's CUDA."
-            : "It works only on a machine that has its own copy, which cannot be seen from here.");
+        user.in_image ? "It works only where the container runtime mounts the host's CUDA."
+                      : kOnlyWithOwnCopy);
   }
   if (user.is_windows) {
     message.more_help.emplace_back(
@@ -133,6 +135,8 @@ Message describe(const LibraryOutOfReach& problem, const Telling& telling) {
       {who_needs_what(problem.needs, telling.survey)}, "");
   if (problem.may_load_first != nullptr) {
     message.evidence.emplace_back("It works after an `import torch`, which loads the library.");
+  } else if (telling.diagnostic.severity == Severity::warning && !telling.diagnostic.observed) {
+    message.evidence.emplace_back(kOnlyWithOwnCopy);
   }
   return message;
 }

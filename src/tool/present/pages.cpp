@@ -13,6 +13,7 @@
 #include "core/base/paths.hpp"
 #include "core/base/ranges.hpp"
 #include "core/base/text.hpp"
+#include "core/doctor/findings.hpp"
 #include "core/doctor/uuids.hpp"
 #include "core/nvidia/libraries.hpp"
 #include "tool/facts/packages.hpp"
@@ -30,6 +31,7 @@ namespace cuprobe {
 namespace {
 
 constexpr std::size_t kMostRegressions = 20;
+constexpr std::size_t kMostNamedAnyway = 3;
 
 ColumnList all_columns(const Situation& situation) {
   return situation.columns_where([](const Column& /*column*/) { return true; });
@@ -161,6 +163,9 @@ std::vector<Message> causes_of(const Outcome& outcome) {
     if (cause.lead->is_optional && !outcome.options.is_verbose) continue;
     Message& message =
         messages.emplace_back(message_for(cause, outcome.situation, outcome.judgement.verdicts));
+    if (outcome.options.is_verbose && message.affects.size() > kMostNamedAnyway) {
+      message.evidence.push_back(cat("In all, it affects ", join(message.affects), '.'));
+    }
     if (cause.lead->as<MachineFault>() == nullptr || outcome.options.is_verbose) continue;
     // People paste the text into public reports.
     for (std::string* text : {&message.headline, &message.help}) hide_uuids_in(*text);
@@ -191,8 +196,13 @@ Page check_page(const Outcome& outcome, const CheckReport& report) {
   page.is_verbose = options.is_verbose;
   page.causes = causes_of(outcome);
   if (report.conclusion == Conclusion::bad_input) {
-    page.answer =
-        cat(count_of(report.remarks.errors.size(), "error"), ", and the rest is judged below");
+    // That there is no code may be only because of what could not be read.
+    remove_where(page.causes, [](const Message& each) {
+      return each.id == to_string(FindingId::no_device_code);
+    });
+    const bool has_more = !page.causes.empty() || !outcome.judgement.verdicts.files.empty();
+    page.answer = cat(count_of(report.remarks.errors.size(), "error"),
+                      has_more ? ", and the rest is judged below" : "");
   } else if (!opens_with_a_cause(page)) {
     page.answer = that_all_runs(outcome);
     if (page.answer.empty()) {
