@@ -232,6 +232,12 @@ def test_a_gpu_that_gives_no_context(tmp_path, gpus, severity, exit):
     only(found, "context_failed", severity)
 
 
+@pytest.mark.parametrize("name, is_named", [("GRID T4-2B", True), ("NVIDIA A16-4Q", False)])
+def test_a_vgpu_of_a_type_without_cuda(tmp_path, name, is_named):
+    found = findings("doctor", env=fake_contexts(tmp_path, (801, {}), name=name), exit=1)
+    assert ("ends in C or Q" in only(found, "context_failed", "error")) == is_named
+
+
 def test_a_gpu_without_memory_pools(tmp_path):
     found = findings("doctor", env=fake_contexts(tmp_path, (0, {"115": 0})), exit=0)
     assert "cudaMallocAsync" in only(found, "no_memory_pools", "note")

@@ -145,9 +145,9 @@ def fake_driver(folder, devices=({},), version=13000, **changes):
     return {"LD_LIBRARY_PATH": str(folder)}
 
 
-def fake_contexts(folder, *gpus):
+def fake_contexts(folder, *gpus, name="NVIDIA H100 80GB HBM3"):
     """Each GPU is its answer to a request for a context, and its attributes."""
-    env = fake_driver(folder, [{"attributes": attributes} for _, attributes in gpus])
+    env = fake_driver(folder, [{"name": name, "attributes": attributes} for _, attributes in gpus])
     recorded = json.loads((folder / "machine.json").read_text())
     for device, (answer, _) in zip(recorded["devices"], gpus):
         device["cuDevicePrimaryCtxRetain"] = answer
