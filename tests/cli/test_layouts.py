@@ -8,7 +8,7 @@ import shutil
 import pytest
 import shapes
 from harness import causes, cuprobe, document, findings, only, write
-from stand_ins import content_of, distribution, install, site_packages
+from stand_ins import content_of, distribution, install, put, site_packages
 
 pytestmark = pytest.mark.usefixtures("no_search_path")
 H100 = ["--gpu", "H100"]
@@ -40,12 +40,6 @@ def extension(lib):
 
 def new_venv(folder, settings=""):
     return write(folder / "pyvenv.cfg", f"version = 3.12.0\n{settings}").parent
-
-
-def put(folder, files):
-    for path, item in files.items():
-        write(folder / path, content_of(item))
-    return folder
 
 
 def packaged(files):
@@ -140,11 +134,7 @@ def test_a_symbol_of_the_stable_abi_counts_too(tmp_path, torch, extension):
     only(findings("check", venv, *H100, exit=1), "built_for_other_framework", "error")
 
 
-def copy(source, target):
-    shutil.copy(source, target)
-
-
-WAYS_TO_INSTALL = [copy, os.link, os.symlink]
+WAYS_TO_INSTALL = [shutil.copy, os.link, os.symlink]
 FOLDER_NAMES = ["venv", ".venv", "tests", "job-1234", "cu12", "an env", "build", "site-packages"]
 
 
@@ -157,7 +147,7 @@ def install_from(cache, venv, distributions, way):
                 write(unpacked / path, content_of(item))
             target = write(site_packages(venv) / path)
             target.unlink()
-            (copy if path.endswith("RECORD") else way)(unpacked / path, target)
+            (shutil.copy if path.endswith("RECORD") else way)(unpacked / path, target)
     return venv
 
 

@@ -63,10 +63,15 @@ def site_packages(environment):
     return environment / "lib/python3.12/site-packages"
 
 
+def put(folder, files):
+    for path, item in files.items():
+        write(folder / path, content_of(item))
+    return folder
+
+
 def install(environment, *distributions):
     for files in distributions:
-        for path, item in files.items():
-            write(site_packages(environment) / path, content_of(item))
+        put(site_packages(environment), files)
     return environment
 
 
